@@ -67,6 +67,25 @@ def test_start_up_may_take_long_but_a_later_enable_does_not_wait():
     assert (safety.state, safety.reason) == (OFF, "too_dark")
 
 
+@pytest.mark.parametrize(
+    "driven, faults, state",
+    [
+        (False, {0.0: "arming", 7.0: "arming", 7.1: ""}, GO),
+        (False, {0.0: "arming", 8.0: ""}, OFF),
+        (False, {0.0: "arming", 3.0: "too_dark", 3.1: ""}, OFF),
+        (True, {0.0: "arming", 2.0: ""}, OFF),
+    ],
+)
+def test_only_the_first_arming_may_outlast_two_seconds_and_not_for_long(driven, faults, state):
+    safety = Safety(enabled=driven)
+    safety.update(-1.0)
+    safety.disable()
+    safety.enable(0.0)
+    for now_s, fault in faults.items():
+        safety.update(now_s, fault)
+    assert safety.state is state
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_it_never_drives_with_a_fault_or_leaves_disabled_unasked(seed):
     rng, safety, now_s = random.Random(seed), Safety(), 0.0

@@ -97,8 +97,6 @@ def parameter(rig, node, name):
 def test_it_starts_disabled_and_the_owner_can_always_take_over():
     with robot() as rig:
         says(rig, state="disabled", fault="")
-        # An enable lapses after two seconds, which is less than discovering the watchdog's publisher can take.
-        assert wait_for(lambda: rig.node.count_publishers(rig.node.resolve_topic_name("cmd_vel")) >= 2, 20)
         assert not rig.commands
         assert rig.enable().success
         rig.await_driving()
@@ -131,6 +129,23 @@ def test_it_starts_disabled_and_the_owner_can_always_take_over():
         lidar = publisher(rig, LaserScan, "scan")
         assert wait_for(lambda: lidar.publish(scan) or rig.status["reason"] == "lidar_veto", 20)
         stays_stopped(rig, reason="no_scan")
+
+
+def test_the_first_enable_waits_for_a_watchdog_that_is_slow_to_find_the_base():
+    with robot(nodes="guidance,policy") as rig:
+        answers, found, beats = rig.node.create_publisher(String, "watchdog/heartbeat", SENSOR), [0], []
+
+        def answer(message):
+            beats.append(json.loads(message.data))
+            answers.publish(String(data=json.dumps({**beats[-1], "listeners": found[0]})))
+
+        rig.node.create_subscription(String, "policy/heartbeat", answer, SENSOR)
+        says(rig, state="disabled", fault="")
+        assert "arming" in rig.enable().message
+        time.sleep(3)
+        assert not rig.commands and rig.status["reason"] == "arming"
+        found[0] = 2
+        rig.await_driving(4)
 
 
 def test_the_command_type_follows_the_base():

@@ -103,14 +103,16 @@ class SafePilot:
 
     def _update_safety(self, now_s: float) -> None:
         frames = self.frames
+        arming = self.outside_fault == "arming"  # It may last longer than the others, so it must hide none of them.
         faults = (
-            self.outside_fault,
+            "" if arming else self.outside_fault,
             self.picture if self.picture in (*PICTURE_FAULTS, "model_failed", "no_frames") else "",
             frames.fault(now_s),
             "model_failed" if self.model_error else "",
             "frozen" if self._frozen_s >= FROZEN_S else "",
             "no_floor" if self._search_s >= FLOOR_SEARCH_S or self._search_rad >= math.tau else "",
             "no_scan" if self.lidar.silent(now_s) else "",
+            self.outside_fault,
         )
         due_s = (frames.arrived_s or 0.0) + (frames.period_s or 0.0)
         silent = frames.silent(now_s) or self.picture == "no_frames"

@@ -3,6 +3,7 @@
 from enum import Enum
 
 LONG_FAULT_S = 2.0
+FIRST_ARMING_S = 8.0  # DDS repeats a lost announcement after 3 s, so discovery can outlast LONG_FAULT_S.
 
 REASONS = {
     "disabled": "call the service policy/enable to drive",
@@ -69,7 +70,7 @@ class Safety:
         self.fault = ""
         self._disabled_by = "disabled"
         self._fault_since_s = 0.0
-        self._been_ready = False
+        self._been_ready = self._has_driven = False
 
     @property
     def reason(self) -> str:
@@ -89,7 +90,8 @@ class Safety:
         if self.state is State.DRIVING:
             self._fault_since_s = now_s if since_s is None else since_s
         cause = fault or (self.fault if self.state is State.PAUSED else "")
-        if cause and now_s - self._fault_since_s >= LONG_FAULT_S and self.state is not State.WAITING:
+        allowed_s = FIRST_ARMING_S if cause == "arming" and not self._has_driven else LONG_FAULT_S
+        if cause and now_s - self._fault_since_s >= allowed_s and self.state is not State.WAITING:
             event = Event.LONG_FAULT
         else:
             event = Event.FAULT if fault else Event.GOOD
@@ -98,3 +100,4 @@ class Safety:
             self._disabled_by = cause
         self.fault = fault
         self._been_ready |= not fault
+        self._has_driven |= self.state is State.DRIVING

@@ -50,6 +50,7 @@ class Heartbeat:
         self._publisher = node.create_publisher(String, BEAT_TOPIC, SENSOR)
         node.create_subscription(String, ANSWER_TOPIC, self._on_answer, SENSOR)
         self._answered_s, self._beat_s, self._listeners = -math.inf, math.inf, 0
+        self.reaches_base = False
         self.new_run()
 
     def new_run(self) -> None:
@@ -74,4 +75,5 @@ class Heartbeat:
         if answer is not None and answer.run == self._run:
             self._answered_s, self._stopped = answer.sent_s, answer.stopped
             # Two: the policy's own subscription, and a base. Further ones may be out of the watchdog's reach.
-            self.confirmed = answer.armed and answer.listeners >= min(self._listeners, 2)
+            self.reaches_base = answer.listeners >= min(self._listeners, 2)
+            self.confirmed = answer.armed and self.reaches_base

@@ -146,7 +146,7 @@ class PolicyNode(StackNode):
         elif refusal:
             response.success, response.message = False, f"still disabled: {self._explain(refusal)}"
         else:
-            fault = self._safety.fault
+            fault = self._safety.fault or ("" if self._watchdog.reaches_base else "arming")
             if self._safety.state is State.DISABLED:
                 self._watchdog.new_run()
                 self._safe.enable(self._time.read()[0])
