@@ -17,13 +17,23 @@ OPENCV = ["opencv-python-headless>=4.5"]
 CPU = ["onnxruntime>=1.16"]
 # ONNX Runtime asks for a NumPy one patch above Humble's. pip would answer with NumPy 2, which breaks its OpenCV.
 HUMBLE_NUMPY = ['numpy<2; python_version < "3.11"']
-SIM = ["numba>=0.59", "gymnasium>=1.1", "av>=12"]  # av encodes the reports' videos.
+BAGS = ["mcap>=1.7", "rosbags>=0.11.9", "zstandard", "lz4"]
+# av encodes the reports' videos; trimesh and pycollada read the meshes of Gazebo worlds.
+SIM = ["numba>=0.59", "gymnasium>=1.1", "av>=12", "trimesh>=4.6", "pycollada"]
 
 
 def ros_wheels(rclpy: str, messages: str) -> list[str]:
     """ROS 2 from PyPI and all that the commands need, for a computer that has no ROS."""
     interfaces = [f"ros-{name}=={messages}" for name in ("sensor-msgs", "geometry-msgs", "nav-msgs", "std-srvs")]
-    return [f"ros-rclpy[fastrtps]=={rclpy}", f"ros-diagnostic-msgs=={messages}", *interfaces, *CPU, *OPENCV, *SIM]
+    return [
+        f"ros-rclpy[fastrtps]=={rclpy}",
+        f"ros-diagnostic-msgs=={messages}",
+        *interfaces,
+        *CPU,
+        *OPENCV,
+        *SIM,
+        *BAGS,
+    ]
 
 
 setup(
@@ -45,12 +55,14 @@ setup(
     install_requires=["numpy>=1.21", "PyYAML>=5.4", "tqdm"],
     extras_require={
         # The two runtimes overwrite each other's files: install one. `ros` and `kilted` hold the CPU's.
-        "cpu": [*CPU, *HUMBLE_NUMPY],
-        "gpu": ["onnxruntime-gpu>=1.16", *HUMBLE_NUMPY],
+        "cpu": [*CPU, *HUMBLE_NUMPY, *BAGS],
+        "gpu": ["onnxruntime-gpu>=1.16", *HUMBLE_NUMPY, *BAGS],
         "ros": ros_wheels("7.1.6", "5.3.6"),
         "kilted": ros_wheels("9.1.2", "5.5.1"),
         "opencv": OPENCV,
         "sim": SIM,
+        "bags": BAGS,
+        "replay": [*CPU, *OPENCV, *BAGS, "av>=12"],  # for a laptop that cannot have the ROS wheels
         "train": [
             *OPENCV,
             *SIM,

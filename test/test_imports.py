@@ -15,19 +15,21 @@ MAY_IMPORT = {
     "sim": {"core"},
     "report": {"core"},
     "graph": {"core"},
-    "nodes": {"core", "graph"},
+    "replay": {"core", "graph", "report"},
+    "nodes": {"core", "graph", "replay"},
     "doctor": {"core", "graph", "nodes"},
     "demo": {"core", "graph", "nodes", "report"},
+    "gazebo": {"core", "sim", "report", "graph", "nodes"},
     "train": {"core", "sim"},
-    "bench": {"core", "sim", "graph", "nodes"},
-    "cli": {"core", "sim", "report", "graph", "nodes", "demo", "doctor", "train", "bench"},
+    "bench": {"core", "sim", "graph", "nodes", "replay"},
+    "cli": {"core", "sim", "replay", "report", "graph", "nodes", "demo", "doctor", "gazebo", "train", "bench"},
 }
 ONLY_IN = {
     "torch": {"train"},
     "stable_baselines3": {"train"},
     "numba": {"sim"},
     **{
-        name: {"nodes", "demo", "doctor", "bench", "cli"}
+        name: {"nodes", "demo", "doctor", "gazebo", "bench", "cli"}
         for name in ("rclpy", "sensor_msgs", "std_msgs", "geometry_msgs")
     },
 }

@@ -2,7 +2,7 @@
 
 import argparse
 
-from v2r_nodes.cli.graph_bench import add_amount, add_frames
+from v2r_nodes.cli.graph_bench import add_amount, add_frames, markdown
 from v2r_nodes.cli.main import Result
 
 EXAMPLE = "v2r bench layout hall.mp4 --seconds 20"
@@ -26,8 +26,7 @@ def run(args: argparse.Namespace) -> Result:
             measure(frames, source, name, args.seconds) for source in (folder, None) for name in ("single", "split")
         ]
     alone_ms = models_ms(frames)
-    lines = [rows[0].keys(), ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    table = "\n".join(f"| {' | '.join(map(str, cells))} |" for cells in lines)
+    table = markdown(rows)
     switch = switch_frames()
     text = (
         f"{table}\n\nThe two models alone take {alone_ms} ms.\nFrames from a guidance call to the change in cmd_vel, "

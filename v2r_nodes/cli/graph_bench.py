@@ -2,8 +2,14 @@
 
 import argparse
 from collections.abc import Callable
+from typing import Any
 
 from v2r_nodes.core.errors import UserError
+
+
+def markdown(rows: list[dict[str, Any]]) -> str:
+    lines = [rows[0].keys(), ["---"] * len(rows[0]), *(row.values() for row in rows)]
+    return "\n".join(f"| {' | '.join(map(str, cells))} |" for cells in lines)
 
 
 def add_frames(parser: argparse.ArgumentParser) -> None:

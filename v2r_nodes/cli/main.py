@@ -18,9 +18,12 @@ from v2r_nodes.core.errors import UserError
 COMMANDS = {
     "demo": "run the whole ROS graph in the built-in simulator and write a report",
     "run": "start the graph on a robot",
+    "replay": "rerun a recorded drive, or any bag with a camera, and write a report",
     "doctor": "check a live robot without moving it",
     "segment": "write label and overlay pictures for images or a video",
     "eval": "score the pipeline in the built-in simulator",
+    "gazebo": "check the robot's behaviour in Gazebo, and fail if it is not good enough",
+    "render": "write labelled training frames from Gazebo",
     "train": "train a policy or a segmenter",
     "bench": "measure the published figures",
 }
@@ -34,9 +37,11 @@ GROUPS = {
         "soak": "drive for a long time, counting false stops and memory",
         "link": "cut the link between two test hosts and time the stop",
         "layout": "compare one process with several",
+        "replay": "check that recordings replay exactly, and time recording and replay",
         "segmenter": "time the segmenter, from frame to labels",
         "sim": "time the simulator's steps",
         "stages": "time guidance and the policy for label images of several sizes",
+        "gazebo": "compare Gazebo with the built-in simulator, and score the shipped models in it",
         "driving": "score the shipped policies for every robot preset",
     },
 }

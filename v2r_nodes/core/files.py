@@ -10,3 +10,9 @@ def make_way(path: Path) -> Path:
     if path.is_file():
         path.rename(next(old for n in count(1) if not (old := path.with_stem(f"{path.stem}.{n}")).exists()))
     return path
+
+
+def free_name(folder: Path) -> Path:
+    """`folder` if nothing is there, and otherwise the first free `folder-2`, `folder-3`..."""
+    names = (folder.with_name(f"{folder.name}-{n}") if n > 1 else folder for n in count(1))
+    return next(name for name in names if not name.exists())

@@ -11,6 +11,7 @@ from v2r_nodes.core.errors import UserError
 
 Rgb = NDArray[np.uint8]
 MAX_SIDE_PX = 8192
+JPEG_FORMAT = "rgb8; jpeg compressed bgr8"  # as image_transport marks its own
 
 # Encoding: sample type, samples per pixel, and OpenCV's conversion to RGB.
 _PACKED: dict[str, tuple[str, int, int | None]] = {
@@ -46,6 +47,13 @@ class DepthImage(BadFrame):
 
     def __init__(self, encoding: str) -> None:
         super().__init__(f"this is a depth image ({encoding}); set image_topic to the camera's colour topic")
+
+
+def decode_message(message: Any) -> Rgb:
+    """Anything with the fields of an Image or a CompressedImage, as RGB."""
+    if hasattr(message, "format"):
+        return decode_compressed(message.data, message.format)
+    return decode_raw(message.data, message.encoding, message.width, message.height, message.step, message.is_bigendian)
 
 
 def decode_raw(data: Any, encoding: str, width: int, height: int, step: int, is_bigendian: bool | int = False) -> Rgb:

@@ -81,6 +81,16 @@ class _Unusable(Exception):
     """What is wrong with a calibration."""
 
 
+def calibration_of(info: Any) -> object:
+    """Equal for two CameraInfo messages that give the same lens."""
+    numbers = (info.k.tobytes(), info.p.tobytes(), info.d.tobytes())  # as bytes, so that NaN equals itself
+    return info.width, info.height, info.distortion_model, info.roi, numbers
+
+
+def is_rectified(image_topic: str) -> bool:
+    return "rect" in image_topic.removesuffix("/compressed").split("/")[-1]
+
+
 def _window(info: Any) -> tuple[int, int, int, int]:
     """Left, top, width and height of the part of the calibrated sensor that frames show."""
     roi = getattr(info, "roi", None)

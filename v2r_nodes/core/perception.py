@@ -25,7 +25,14 @@ class Perception:
         self._check = PictureCheck()
 
     def __call__(self, frame: Rgb) -> Sight:
-        verdict, rgb = self._check(frame), self.lens(frame)
+        return self.label(*self.judge(frame))
+
+    def judge(self, frame: Rgb) -> tuple[Rgb, str]:
+        """The corrected picture and the verdict, which depends on the frame before."""
+        return self.lens(frame), self._check(frame)
+
+    def label(self, rgb: Rgb, verdict: str) -> Sight:
+        """This half keeps nothing between frames, so several threads may run it at once."""
         if verdict in PICTURE_FAULTS:
             return Sight(rgb, None, verdict)
         try:

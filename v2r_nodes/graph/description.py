@@ -2,14 +2,17 @@
 
 import json
 import os
+import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from v2r_nodes.core.errors import UserError, unknown
 from v2r_nodes.core.profile import load_profile
 from v2r_nodes.core.vocabulary import class_id
 from v2r_nodes.graph.options import LAUNCHERS_VARIABLE, PARAMETERS, Options, parse, split
+from v2r_nodes.graph.recording import SENDERS, bag_folder
 
 NODES = ("camera", "perception", "guidance", "policy", "watchdog")
 LINGER_S = 1.0
@@ -29,6 +32,11 @@ class Process:
         return self.nodes[0] if len(self.nodes) == 1 else "stack"
 
     @property
+    def essential(self) -> bool:
+        """Whether the others end when this one does."""
+        return self.nodes != ("recorder",)
+
+    @property
     def arguments(self) -> list[str]:
         words = [",".join(self.nodes), "--ros-args"]
         if self.namespace:
@@ -36,6 +44,12 @@ class Process:
         for name, value in self.parameters.items():
             words += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]  # JSON is YAML, with text kept as text
         return words
+
+
+def parameters_in(arguments: list[str]) -> dict[str, Any]:
+    """What `Process.arguments` wrote, for a process that has no rclpy to read it."""
+    pairs = (word.partition(":=") for flag, word in pairwise(arguments) if flag == "-p")
+    return {name: json.loads(value) for name, _, value in pairs}
 
 
 def launcher_environment() -> dict[str, str]:
@@ -57,7 +71,18 @@ def describe(options: Options, sim: Mapping[str, Any] | None = None) -> list[Pro
         if sim is not None and nodes == ("sim",):
             parameters.update(sim)
         processes.append(Process(nodes, options.namespace.strip("/"), parameters))
-    return processes
+    return _recorded(processes, options) if options.record else processes
+
+
+def _recorded(processes: list[Process], options: Options) -> list[Process]:
+    if not {"guidance", "policy"} <= {node for process in processes for node in process.nodes}:
+        raise UserError("a recording needs the guidance and policy nodes; set record on the computer that runs them")
+    options, journal = replace(options, record=str(bag_folder(options.record))), uuid.uuid4().hex
+    senders = [process for process in processes if set(process.nodes) & set(SENDERS)]
+    for process in senders:
+        process.parameters["journal"] = journal
+    parameters = {"journal": journal, "senders": len(senders), "options": json.dumps(asdict(options))}
+    return [*processes, Process(("recorder",), "", parameters)]
 
 
 def _resolved(options: Options, simulated: bool) -> Options:

@@ -2,15 +2,29 @@
 
 import signal
 from collections.abc import Iterable, Sequence
+from dataclasses import MISSING, fields
 from typing import Any
 
-from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction, RegisterEventHandler, Shutdown, TimerAction
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    GroupAction,
+    LogInfo,
+    OpaqueFunction,
+    RegisterEventHandler,
+    SetEnvironmentVariable,
+    Shutdown,
+    TimerAction,
+    UnsetEnvironmentVariable,
+)
 from launch.event_handlers import OnShutdown
 from launch.events import matches_action
 from launch.events.process import SignalProcess
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 
+from v2r_nodes.core import settings
+from v2r_nodes.core.isolation import Isolation
 from v2r_nodes.graph.description import LINGER_S, Process, describe, launcher_environment
 from v2r_nodes.graph.options import FIELDS, Options, help_of, parse
 
@@ -30,8 +44,35 @@ def read_options(context: Any, names: Iterable[str] = FIELDS) -> Options:
     return parse({name: context.launch_configurations[name] for name in names})
 
 
+def declare_settings(kind: Any) -> list[Any]:
+    """A described launch argument for each field of a dataclass of settings."""
+    return [
+        DeclareLaunchArgument(
+            item.name,
+            default_value=None if item.default is MISSING else str(item.default),
+            description=item.metadata["help"],
+        )
+        for item in fields(kind)
+    ]
+
+
+def read_settings(context: Any, kind: Any) -> Any:
+    return settings.build(kind, {item.name: context.launch_configurations[item.name] for item in fields(kind)})
+
+
+def isolated(context: Any, isolation: Isolation, actions: Sequence[Any]) -> list[Any]:
+    """The actions in a domain of their own, and a message on how to join it."""
+    context.extend_globals({"v2r_isolation": isolation})  # keeps the domain reserved
+    environment = [
+        *(UnsetEnvironmentVariable(name) for name in isolation.removed),
+        *(SetEnvironmentVariable(name, value) for name, value in isolation.variables.items()),
+    ]
+    # In a group, so that a launch file which includes this one keeps its own environment.
+    return [LogInfo(msg=isolation.how_to_join()), GroupAction([*environment, *actions])]
+
+
 def launch_actions(processes: Sequence[Process]) -> list[Any]:
-    """The processes, which all end when one does."""
+    """The processes, which all end when an essential one does."""
     actions = []
     for process in processes:
         node = Node(
@@ -41,7 +82,7 @@ def launch_actions(processes: Sequence[Process]) -> list[Any]:
             arguments=process.arguments,
             additional_env=launcher_environment(),
             output="screen",
-            on_exit=_end_all(process.name),
+            on_exit=_end_all(process.name) if process.essential else None,
         )
         actions.append(node)
         if process.name == "watchdog":

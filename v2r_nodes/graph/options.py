@@ -54,6 +54,8 @@ class Options:
     layout: str = setting(
         "single", help="one process for all but the watchdog, or one for each node", choices=("single", "split")
     )
+    record: str = setting("", help="a new folder to record the drive into, as a bag for `v2r replay`")
+    record_frames: str = setting("jpeg", help="how a recording keeps raw frames", choices=("jpeg", "lossless"))
 
     def __post_init__(self) -> None:
         for name in ("namespace", "image_topic", "cmd_vel_topic", "odom_topic", "scan_topic"):
@@ -74,6 +76,7 @@ PARAMETERS = {
         *("odom_topic", "scan_topic", "camera_clock", "timeout_s"),
     ),
     "watchdog": (),
+    "player": ("robot",),
 }
 """The options that each node takes as parameters."""
 LIVE = ("target", "swap", "remap", "task", "standoff_m")

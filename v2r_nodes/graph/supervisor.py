@@ -44,8 +44,9 @@ class Supervisor:
         return self
 
     def ended(self) -> dict[str, int]:
-        """The exit status of each process that has ended."""
-        return {name: child.returncode for name, child in self._children.items() if child.poll() is not None}
+        """The exit status of each essential process that has ended."""
+        ended = {name: child.returncode for name, child in self._children.items() if child.poll() is not None}
+        return {p.name: ended[p.name] for p in self._processes if p.essential and p.name in ended}
 
     def check(self) -> None:
         for name, status in self.ended().items():

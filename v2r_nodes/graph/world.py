@@ -7,7 +7,7 @@ from v2r_nodes.graph.description import Process, describe
 from v2r_nodes.graph.options import Options
 
 # The watchdog counts in real time, but a busy computer holds up the simulated world along with the stack.
-_TIMEOUT_S = 0.6
+TIMEOUT_S = 0.6
 
 
 @dataclass(frozen=True)
@@ -17,4 +17,4 @@ class World:
 
 
 def describe_simulated(options: Options, world: World) -> list[Process]:
-    return describe(replace(options, use_sim_time=True, timeout_s=_TIMEOUT_S), sim=asdict(world))
+    return describe(replace(options, use_sim_time=True, timeout_s=TIMEOUT_S), sim=asdict(world))

@@ -16,9 +16,10 @@ from std_msgs.msg import Header
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.profile import load_profile
 from v2r_nodes.graph.options import FIELDS, LIVE, PARAMETERS, Options, help_of, parse
+from v2r_nodes.graph.recording import SENDERS
 from v2r_nodes.nodes.host import Host
 
-__all__ = ["FRAMES", "LATCHED", "NEWEST", "SENSOR", "Host", "StackNode", "seconds", "steady_timer"]
+__all__ = ["FRAMES", "LATCHED", "NEWEST", "SENSOR", "Host", "StackNode", "about_frame", "seconds", "steady_timer"]
 
 FRAMES = QoSProfile(depth=5)
 NEWEST = QoSProfile(depth=1)
@@ -28,6 +29,11 @@ SENSOR = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # match
 
 def seconds(header: Header) -> float:
     return header.stamp.sec + header.stamp.nanosec * 1e-9
+
+
+def about_frame(header: Header) -> dict[str, Any]:
+    """How a journal names a frame."""
+    return {"stamp_ns": header.stamp.sec * 10**9 + header.stamp.nanosec, "frame_id": header.frame_id}
 
 
 def steady_timer(node: Node, period_s: float, callback: Callable[[], None]) -> Any:
@@ -43,7 +49,8 @@ class Output:
         self.last: Any = None
         self._latched = qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
         self._publisher, self._lock = node.create_publisher(kind, topic, qos), node.host.lock
-        node.host.outputs[self._publisher.topic_name] = self
+        self._topic, self._journal = self._publisher.topic_name, node.journal
+        node.host.outputs[self._topic] = self
 
     @property
     def subscribed(self) -> bool:
@@ -56,6 +63,8 @@ class Output:
     def publish(self, message: Any) -> None:
         if self._latched:
             self.last = message
+        if self._journal:
+            self._journal.message(self._topic, message)
         self.hand_on(message)
         if self._latched or self.subscribed:
             self._publisher.publish(message)
@@ -94,6 +103,8 @@ class StackNode(Node):
             self.declare_parameter(key, FIELDS[key].default, about)
         self.options = parse({key: self.get_parameter(key).value for key in PARAMETERS[name]})
         self.robot = load_profile(self.options.robot)
+        self.journal = self._open_journal() if name in SENDERS else None
+        self.note = self.journal.note_for(name) if self.journal else None
         self.add_on_set_parameters_callback(self._on_parameters)
 
     @property
@@ -148,6 +159,20 @@ class StackNode(Node):
 
     def change(self, options: Options, names: set[str]) -> None:
         """Take on new values of the parameters `names`, or raise UserError and change nothing."""
+
+    def _open_journal(self) -> Any:
+        about = ParameterDescriptor(description="internal: where the recorder listens", read_only=True)
+        address = self.declare_parameter("journal", "", about).value
+        if address and not self.host.journal:
+            from v2r_nodes.nodes.journal import Journal
+
+            self.host.journal = Journal(address, self.get_logger().error)
+        return self.host.journal
+
+    def frame_done(self) -> None:
+        """Call it once a frame's output is sent, so that recording uses the time until the next."""
+        if self.journal:
+            self.journal.send_soon()
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         given = {item.name: "" if item.value is None else item.value for item in parameters if item.name in LIVE}

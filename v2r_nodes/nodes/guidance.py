@@ -14,16 +14,16 @@ from std_srvs.srv import Trigger
 
 from v2r_nodes.core.command import Command
 from v2r_nodes.core.errors import UserError
-from v2r_nodes.core.guidance import Guidance
 from v2r_nodes.core.images import Rgb
 from v2r_nodes.core.overlay import draw_overlay
 from v2r_nodes.core.presets import load_presets
+from v2r_nodes.core.stages import GuidanceStage
 from v2r_nodes.core.vocabulary import Labels
 from v2r_nodes.graph.options import Options, split
-from v2r_nodes.nodes.base import LATCHED, NEWEST, Host, StackNode, seconds
+from v2r_nodes.nodes.base import LATCHED, NEWEST, Host, StackNode, about_frame, seconds
 from v2r_nodes.nodes.images import to_labels, to_rgb
 from v2r_nodes.nodes.status import STATUS, values_of
-from v2r_nodes.nodes.surroundings import Poses, with_view
+from v2r_nodes.nodes.surroundings import Poses, view_of
 
 REWRITE = ("target", "swap", "remap")
 
@@ -31,7 +31,7 @@ REWRITE = ("target", "swap", "remap")
 class GuidanceNode(StackNode):
     def __init__(self, host: Host) -> None:
         super().__init__("guidance", host)
-        self._guidance, self._poses = Guidance(self.robot, None), Poses(self)
+        self._stage, self._poses = GuidanceStage(self.robot, self.note), Poses(self)
         self._picture: tuple[Rgb | None, Header] = (None, Header())
         self._command = Command()
         self._policy: dict[str, str] = {}
@@ -51,10 +51,10 @@ class GuidanceNode(StackNode):
         self.input(DiagnosticStatus, "policy/status", lambda status: self._policy.update(values_of(status)), STATUS)
         self.input(Point, "guidance/overlay_mouse_left", self._on_click, NEWEST)
 
-        config, change = load_presets(self.options.presets or None), self._guidance.change
+        config, change = load_presets(self.options.presets or None), self._stage.change
         actions: dict[str, Callable[[], None]] = {
             "clear": partial(change, target=""),
-            "next": self._guidance.next_instance,
+            "next": self._stage.next_instance,
         }
         actions |= {f"follow/{name}": partial(change, target=name) for name in config.follow}
         actions |= {f"preset/{name}": partial(change, **preset) for name, preset in config.presets.items()}
@@ -68,19 +68,21 @@ class GuidanceNode(StackNode):
                 "swap": split(options.swap),
                 "remap": split(options.remap),
             }
-            self._guidance.change(**{name: values[name] for name in REWRITE if name in names})
+            self._stage.change(**{name: values[name] for name in REWRITE if name in names})
             self._publish_state()
 
     def _on_labels(self, labels: Labels, header: Header) -> None:
         stamp_s = seconds(header) or self.clock_s()
         rgb = self._picture[0] if self._picture[1].stamp == header.stamp else None
-        guided = self._guidance.apply(labels, stamp_s, pose=self._poses.at(stamp_s), rgb=rgb, command=self._command)
+        pose, about = self._poses.at(stamp_s), about_frame(header)
+        guided = self._stage.apply(labels, stamp_s, pose, rgb, self._command, **about, odom_s=self._poses.recent.used_s)
         self._publish_state()
         self._labels.send(guided, header)
         if self._overlay.wanted:
             overlay = draw_overlay(rgb, guided, self._command, self._caption())
             self._overlay_size = overlay.shape[1], overlay.shape[0]
             self._overlay.send(overlay, header)
+        self.frame_done()
 
     def _caption(self) -> str:
         state, policy = self._published, self._policy
@@ -92,11 +94,11 @@ class GuidanceNode(StackNode):
         self._overlay_size = rgb.shape[1], rgb.shape[0]
 
     def _on_classes(self, message: String) -> None:
-        self._guidance.classes = json.loads(message.data)
+        self._stage.classes(json.loads(message.data))
         self.change(self.options, set(REWRITE))  # A class given at the start can be refused only now.
 
     def _on_view(self, info: CameraInfo) -> None:
-        self._guidance.robot = with_view(self.robot, info)
+        self._stage.view(*view_of(info))
 
     def _on_command(self, message: TwistStamped) -> None:
         self._command = Command(message.twist.linear.x, message.twist.angular.z)
@@ -108,7 +110,7 @@ class GuidanceNode(StackNode):
                 f"the click at ({point.x:g}, {point.y:g}) is outside the {width}x{height} overlay"
             )
             return
-        _, text = self._do(partial(self._guidance.click, (point.x + 0.5) / width, (point.y + 0.5) / height))
+        _, text = self._do(partial(self._stage.click, (point.x + 0.5) / width, (point.y + 0.5) / height))
         self.get_logger().info(f"click: {text}")
 
     def _on_trigger(self, action: Callable[[], None], _: Trigger.Request, response: Trigger.Response) -> Any:
@@ -129,10 +131,10 @@ class GuidanceNode(StackNode):
         self._mirroring = False
         idle = state["target"] and self._policy.get("task") == "avoid"
         advice = "; the policy's task is avoid, so set its parameter task to follow" if idle else ""
-        return True, self._guidance.summary() + advice
+        return True, self._stage.guidance.summary() + advice
 
     def _publish_state(self) -> None:
-        state = self._guidance.state()
+        state = self._stage.state
         if state != self._published:
             self._published = state
             self._state.publish(String(data=json.dumps({**state, "stamp_s": self.clock_s()})))

@@ -4,6 +4,7 @@ ROS and the models are imported late, so that a signal during start-up ends the 
 """
 
 import gc
+import json
 import os
 import signal
 import sys
@@ -15,7 +16,8 @@ from importlib import import_module
 from typing import Any
 
 from v2r_nodes.core.errors import UserError, unknown
-from v2r_nodes.graph.options import LAUNCHERS_VARIABLE, PARAMETERS, split
+from v2r_nodes.graph.description import parameters_in
+from v2r_nodes.graph.options import LAUNCHERS_VARIABLE, PARAMETERS, parse, split
 from v2r_nodes.nodes.middleware import frame_profile, watchdog_profile
 
 
@@ -26,6 +28,8 @@ class Host:
         self.lock = threading.RLock()
         self.stopping = threading.Event()
         self.outputs: dict[str, Any] = {}
+        self.journal: Any = None
+        """While recording, what this process's nodes send to the recorder."""
         self.exit_reason = "shutdown"
         self.suspended = False
         """Whether the launcher is suspended, so that Ctrl-C would not stop the robot."""
@@ -72,6 +76,8 @@ class Host:
             for node in nodes:
                 node.connect()
             gc.freeze()  # A full collection over all that was imported would delay a frame by tens of milliseconds.
+            if self.journal:
+                self.journal.start()
             for node in nodes:
                 node.start()
             executors = spinners(nodes)
@@ -86,7 +92,23 @@ class Host:
                 node.stop()
             for thread in self._threads:
                 thread.join(2.0)
+            if self.journal:
+                self.journal.close()
             rclpy.try_shutdown()
+
+    def record(self, arguments: list[str]) -> None:
+        """Be the recorder, which is no ROS node: it must not count as a listener on any topic."""
+        from v2r_nodes.replay.recorder import Recorder
+
+        given = parameters_in(arguments)
+        recorder = Recorder(parse(json.loads(given["options"])), given["journal"], given["senders"])
+
+        def watch() -> None:
+            self._wait()
+            recorder.end()
+
+        self.thread(watch)
+        recorder.run()
 
     def _wait(self) -> None:
         while not (self._signalled or self.status or self.stopping.wait(0.04)):
@@ -108,7 +130,7 @@ def _process_state(pid: int) -> str:
 
 def _prepare(names: list[str]) -> None:
     for name in names or [""]:
-        if name not in PARAMETERS:
+        if name not in PARAMETERS and names != ["recorder"]:
             raise unknown("node", name, PARAMETERS)
     if "watchdog" in names and len(names) > 1:
         raise UserError("the watchdog must outlive the other nodes; start it in a process of its own")
@@ -124,7 +146,7 @@ def main() -> int:
     names = split("".join(sys.argv[1:2]))
     host.guarded(lambda: _prepare(names))
     if not host.status:
-        host.guarded(lambda: host.run(names, sys.argv))
+        host.guarded(lambda: host.record(sys.argv) if names == ["recorder"] else host.run(names, sys.argv))
     return host.status
 
 

@@ -22,17 +22,12 @@ def to_message(pixels: NDArray[np.uint8], header: Header) -> Image:
 
 
 def to_compressed(rgb: Rgb, header: Header, quality: int = 85) -> CompressedImage:
-    """A JPEG message, marked as image_transport marks its own."""
     data = array("B", images.encode_jpeg(rgb, quality))
-    return CompressedImage(header=header, format="rgb8; jpeg compressed bgr8", data=data)
+    return CompressedImage(header=header, format=images.JPEG_FORMAT, data=data)
 
 
 def to_rgb(message: Image | CompressedImage) -> Rgb:
-    if isinstance(message, CompressedImage):
-        return images.decode_compressed(message.data, message.format)
-    return images.decode_raw(
-        message.data, message.encoding, message.width, message.height, message.step, message.is_bigendian
-    )
+    return images.decode_message(message)
 
 
 def to_labels(message: Image) -> Labels:

@@ -11,13 +11,15 @@ from std_msgs.msg import Header, String
 
 from v2r_nodes.core.frame_timing import FrameTiming
 from v2r_nodes.core.images import BadFrame
-from v2r_nodes.core.lens import Lens
+from v2r_nodes.core.lens import Lens, calibration_of, is_rectified
 from v2r_nodes.core.perception import Perception
 from v2r_nodes.core.picture_check import SAME_PICTURE
 from v2r_nodes.core.safety import REASONS
 from v2r_nodes.core.segmenter import Segmenter, shrink
+from v2r_nodes.core.stages import digest
+from v2r_nodes.core.vocabulary import Labels
 from v2r_nodes.graph.options import info_topic
-from v2r_nodes.nodes.base import LATCHED, SENSOR, Host, StackNode
+from v2r_nodes.nodes.base import LATCHED, SENSOR, Host, StackNode, about_frame
 from v2r_nodes.nodes.images import to_rgb
 from v2r_nodes.nodes.matching import MatchedInput
 from v2r_nodes.nodes.status import ERROR, OK, StatusOutput
@@ -38,7 +40,7 @@ class PerceptionNode(StackNode):
         segmenter = Segmenter(self.options.segmenter, self.options.device, self.options.threads)
         self.get_logger().info(f"{segmenter.path.name} runs on {segmenter.device}")
         self._perception = Perception(segmenter, Lens(self.robot.camera))
-        self._newest: tuple[Any, Header] | None = None
+        self._newest: tuple[Any, Header, int] | None = None
         self._arrival = threading.Condition()
         self._camera, self._time = FrameTiming(self.options.timeout_s), SteadyTime(self)
         self._info: CameraInfo | None = None
@@ -66,12 +68,18 @@ class PerceptionNode(StackNode):
 
     def _on_info(self, info: CameraInfo) -> None:
         self._info = info
+        if self.journal:
+            self.journal.message(info_topic(self._topic), info)
 
     def _on_frame(self, frame: Any, header: Header) -> None:
         with self._arrival:
             self._counts["received"] += 1
             self._counts["dropped_stale"] += self._newest is not None
-            self._newest = frame, header
+            number = self._counts["received"]
+            if self.note:
+                entry = {"call": "frame", "frame": number, "replaces": self._newest is not None, **about_frame(header)}
+                self.note(entry, frame=frame)
+            self._newest = frame, header, number
             self._camera.frame(0.0, *self._time.read())
             self._arrival.notify()
 
@@ -84,20 +92,23 @@ class PerceptionNode(StackNode):
                 silent = self._camera.silent(self._time.read()[0])
             if newest:
                 self._see(*newest)
+                self.frame_done()
             elif silent or (not self._counts["received"] and time.monotonic() - self._started_s > DISCOVERY_S):
                 self._report("no_frames", f"nothing arrives on {self.resolve_topic_name(self._topic)}")
 
-    def _see(self, frame: Any, header: Header) -> None:
+    def _see(self, frame: Any, header: Header, number: int) -> None:
         began_s = time.monotonic()
         try:
             rgb = to_rgb(frame) if isinstance(frame, Image | CompressedImage) else frame
         except BadFrame as error:
             self._counts["malformed"] += 1
+            self._note_sight(number, header, "bad_frame", None)
             self._report("bad_frame", str(error))
             return
         self._follow_calibration()
         sight = self._perception(rgb)
         self._took_s = time.monotonic() - began_s
+        self._note_sight(number, header, sight.verdict, sight.labels)
         self._report(sight.verdict, sight.error or REASONS.get(sight.verdict, ""))
         if sight.labels is None:
             return
@@ -108,11 +119,20 @@ class PerceptionNode(StackNode):
             self._picture.send_outside(shrink(sight.rgb, (width, height)), header)
         self._labels.send(sight.labels, header)
 
+    def _note_sight(self, number: int, header: Header, verdict: str, labels: Labels | None) -> None:
+        if self.note:
+            found = {"verdict": verdict, "labels": None if labels is None else digest(labels)}
+            entry = {"call": "see", "frame": number, "calibrated": self._perception.lens.calibrated, **found}
+            self.note(entry | about_frame(header))
+
     def _follow_calibration(self) -> None:
         info, old = self._info, self._lens_info
         if info is not None and info is not old:
-            if old is None or _calibration(info) != _calibration(old):
-                self._perception.lens = Lens(self.robot.camera, info, rectified="rect" in self._topic.split("/")[-1])
+            if old is None or calibration_of(info) != calibration_of(old):
+                rectified = is_rectified(self._topic)
+                self._perception.lens = Lens(self.robot.camera, info, rectified)
+                if self.note:
+                    self.note({"call": "lens", "rectified": rectified}, info=info)
             self._lens_info = info
 
     def _publish_view(self, width: int, height: int) -> None:
@@ -134,8 +154,3 @@ class PerceptionNode(StackNode):
                 **self._counts,
             },
         )
-
-
-def _calibration(info: CameraInfo) -> object:
-    numbers = (info.k.tobytes(), info.p.tobytes(), info.d.tobytes())  # as bytes, so that NaN equals itself
-    return info.width, info.height, info.distortion_model, info.roi, numbers

@@ -14,16 +14,17 @@ from v2r_nodes.core.frame_timing import FrameTiming
 from v2r_nodes.core.pilot import Pilot
 from v2r_nodes.core.safe_pilot import SafePilot
 from v2r_nodes.core.safety import REASONS, State
+from v2r_nodes.core.stages import PolicyStage
 from v2r_nodes.core.vocabulary import Labels
 from v2r_nodes.graph.options import Options
-from v2r_nodes.nodes.base import FRAMES, LATCHED, NEWEST, SENSOR, Host, StackNode, seconds, steady_timer
+from v2r_nodes.nodes.base import FRAMES, LATCHED, NEWEST, SENSOR, Host, StackNode, about_frame, seconds, steady_timer
 from v2r_nodes.nodes.base_link import BURST, BaseLink, to_twist
 from v2r_nodes.nodes.heartbeat import BEAT_S, Heartbeat
 from v2r_nodes.nodes.images import to_labels
 from v2r_nodes.nodes.matching import MatchedInput
 from v2r_nodes.nodes.status import ERROR, OK, STATUS, WARN, StatusOutput, values_of
 from v2r_nodes.nodes.steady_time import SteadyTime
-from v2r_nodes.nodes.surroundings import Poses, with_view
+from v2r_nodes.nodes.surroundings import Poses, view_of
 
 START_S = 0.5  # time to discover an emergency stop that was latched before the start
 
@@ -35,7 +36,8 @@ class PolicyNode(StackNode):
         pilot = Pilot(robot, task=_task(options), policy=options.policy or None, standoff_m=options.standoff_m)
         frames = FrameTiming(options.timeout_s, own_clock=options.camera_clock == "own", live=True)
         self._safe = SafePilot(pilot, options.enable, frames)
-        self._safety, self._time, self._poses = self._safe.safety, SteadyTime(self), Poses(self)
+        self._stage = PolicyStage(self._safe, self.note)  # Whatever changes the pilot goes through it, to be recorded.
+        self._safety, self._time, self._poses = self._safe.safety, SteadyTime(self), Poses(self, recorded=True)
         self._emergency, self._perception_says, self._caveat = False, "", ""
         self._header, self._was_driving, self._started_s = Header(), False, time.monotonic()
         kind = robot.cmd_vel_type if options.cmd_vel_type == "profile" else options.cmd_vel_type
@@ -47,7 +49,7 @@ class PolicyNode(StackNode):
         self.picture_input("guidance/labels", self._on_labels, to_labels)
         self.input(CameraInfo, "perception/camera_info", self._on_view, LATCHED)
         self.input(DiagnosticStatus, "perception/status", self._on_perception, STATUS)
-        self.input(String, "guidance/state", lambda state: self._safe.chosen(json.loads(state.data)["choice"]), LATCHED)
+        self.input(String, "guidance/state", self._on_guidance, LATCHED)
         if options.scan_topic:
             self.input(LaserScan, options.scan_topic, self._on_scan, SENSOR)
         # No one QoS hears any publisher, loses nothing, and also gets a stop that was latched before the start.
@@ -60,8 +62,7 @@ class PolicyNode(StackNode):
         steady_timer(self, 5 * BEAT_S, self._base.look)
 
     def change(self, options: Options, names: set[str]) -> None:
-        pilot = self._safe.pilot
-        pilot.task, pilot.standoff_m = _task(options), options.standoff_m
+        self._stage.task(_task(options), options.standoff_m)
 
     def stop(self) -> None:
         if not self.host.lock.acquire(timeout=1.0):
@@ -77,7 +78,10 @@ class PolicyNode(StackNode):
     def _on_labels(self, labels: Labels, header: Header) -> None:
         stamp_s, self._header = seconds(header), header
         self._watch_outside()
-        self._act(self._safe.decide(labels, stamp_s, *self._time.read(), self._poses.at(stamp_s)))
+        pose = self._poses.at(stamp_s)
+        about = {**about_frame(header), "odom_s": self._poses.recent.used_s}
+        self._act(self._stage.decide(labels, stamp_s, *self._time.read(), pose, **about))
+        self.frame_done()
 
     def _tick(self) -> None:
         self._check()
@@ -86,7 +90,7 @@ class PolicyNode(StackNode):
     def _check(self) -> None:
         self._watch_outside()
         before, now_s = self._safe.command, self._time.read()[0]
-        command = self._safe.check(now_s)
+        command = self._stage.check(now_s)
         if command.moving and (self._safe.frames.silent(now_s + BEAT_S) or self._watchdog.fault(BEAT_S)):
             self._close_watch.reset()  # The next tick would come too late.
         else:
@@ -99,7 +103,7 @@ class PolicyNode(StackNode):
     def _act(self, command: Command) -> None:
         if command.moving and self._watchdog.fault():  # The process was held up while it decided.
             self._watch_outside()
-            command = self._safe.check(self._time.read()[0])
+            command = self._stage.check(self._time.read()[0])
         driving = self._safety.state is State.DRIVING
         if driving and not self._was_driving:
             self._base.zeros_left = BURST  # The base may still hold someone else's command.
@@ -111,12 +115,12 @@ class PolicyNode(StackNode):
     def _watch_outside(self) -> None:
         state, watchdog = self._safety.state, self._watchdog.fault()
         if self.host.suspended:
-            self._safety.disable("launcher")
+            self._stage.disable("launcher")
         elif watchdog and state in (State.DRIVING, State.PAUSED):
-            self._safety.disable(watchdog)
+            self._stage.disable(watchdog)
         elif watchdog not in ("", "no_watchdog"):
             self._watchdog.new_run()  # Nothing is moving, so the stop must not hide the watchdog's present state.
-        self._safe.outside_fault = (
+        self._stage.outside(
             ("starting" if time.monotonic() - self._started_s < START_S else "")
             or self._base.fault
             or ("clock_stopped" if self._time.stopped else "")
@@ -125,7 +129,7 @@ class PolicyNode(StackNode):
         )
 
     def _disable(self, reason: str) -> None:
-        self._safety.disable(reason)
+        self._stage.disable(reason)
         self._check()
 
     def _on_takeover(self) -> None:
@@ -149,7 +153,7 @@ class PolicyNode(StackNode):
             fault = self._safety.fault or ("" if self._watchdog.reaches_base else "arming")
             if self._safety.state is State.DISABLED:
                 self._watchdog.new_run()
-                self._safe.enable(self._time.read()[0])
+                self._stage.enable(self._time.read()[0])
                 self._tick()
             response.success = self._safety.state is not State.DISABLED
             if not response.success:
@@ -158,22 +162,24 @@ class PolicyNode(StackNode):
                 response.message = f"enabled, but {self._explain(fault)}" if fault else "enabled"
         return response
 
+    def _on_guidance(self, state: String) -> None:
+        self._stage.chosen(json.loads(state.data)["choice"])
+
     def _on_view(self, info: CameraInfo) -> None:
+        self._stage.view(*view_of(info))
         pilot = self._safe.pilot
-        pilot.robot = with_view(self.robot, info)
         if pilot.caveat and pilot.caveat != self._caveat:
             self._caveat = pilot.caveat
             self.get_logger().warning(pilot.caveat)
 
     def _on_perception(self, status: DiagnosticStatus) -> None:
-        self._safe.picture = values_of(status).get("reason", "")
+        self._stage.picture(values_of(status).get("reason", ""))
         self._perception_says = "" if status.level == OK else status.message
         if status.level != OK:
             self._tick()
 
     def _on_scan(self, scan: LaserScan) -> None:
-        limits_m = scan.range_min, scan.range_max
-        self._safe.lidar.scan(scan.ranges, scan.angle_min, scan.angle_increment, limits_m, self._time.read()[0])
+        self._stage.scan(scan, self._time.read()[0])
 
     def _explain(self, reason: str) -> str:
         text = f"{reason}: {REASONS[reason]}" if reason in REASONS else reason
@@ -209,6 +215,7 @@ class PolicyNode(StackNode):
                 "angular_rps": safe.command.angular_rps,
                 "cmd_vel_type": self._base.kind,
                 "caveat": self._caveat,
+                "recording": self.journal.state if self.journal else "off",
             },
         )
 

@@ -1,6 +1,7 @@
 """A video that browsers play, and the tiled pictures that go into it."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from fractions import Fraction
 from io import BytesIO
 from typing import Any
@@ -32,18 +33,30 @@ def tile(panels: Mapping[str, Rgb], size: tuple[int, int] = (320, 240), columns:
     return sheet
 
 
+class WebmWriter:
+    """Takes pictures of one size, each shown from its time in seconds, so that uneven frames keep their true pace."""
+
+    def __init__(self, file: str | BytesIO) -> None:
+        self._container = av.open(file, "w", format="webm")
+        self._stream: Any = self._container.add_stream("libvpx-vp9", options=_ENCODER)
+        self._stream.codec_context.time_base = Fraction(1, 1000)
+        self._last_ms = -1
+
+    def add(self, time_s: float, rgb: Rgb) -> None:
+        if self._last_ms < 0:
+            self._stream.codec_context.height, self._stream.codec_context.width = rgb.shape[:2]
+        frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
+        frame.pts = self._last_ms = max(self._last_ms + 1, round(1000 * time_s))
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode())
+
+
 def encode_webm(frames: Iterable[tuple[float, Rgb]]) -> bytes:
-    """Pictures of one size, each shown from its time in seconds, so that uneven frames keep their true pace."""
     file = BytesIO()
-    with av.open(file, "w", format="webm") as container:
-        stream: Any = container.add_stream("libvpx-vp9", options=_ENCODER)
-        stream.codec_context.time_base = Fraction(1, 1000)
-        last_ms = -1
+    with closing(WebmWriter(file)) as video:
         for time_s, rgb in frames:
-            if last_ms < 0:
-                stream.codec_context.height, stream.codec_context.width = rgb.shape[:2]
-            frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
-            frame.pts = last_ms = max(last_ms + 1, round(1000 * time_s))
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
+            video.add(time_s, rgb)
     return file.getvalue()

@@ -1,0 +1,178 @@
+"""Live recordings: an eventful drive, a recorder that is killed, and what recording costs."""
+
+import json
+import math
+import random
+import shutil
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import TwistStamped
+from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.parameter import Parameter
+
+from v2r_nodes.bench.launched import Launched
+from v2r_nodes.bench.layout import measure
+from v2r_nodes.bench.rig import RATE_HZ, RELIABLE, Camera, Rig, load, wait_for
+from v2r_nodes.core.errors import UserError
+from v2r_nodes.core.images import Rgb
+from v2r_nodes.replay.bag import Bag
+from v2r_nodes.replay.job import Outputs, replay
+from v2r_nodes.replay.messages import stamp_ns
+from v2r_nodes.replay.plan import Request
+
+MODES = ("jpeg", "lossless")
+
+
+def rendered_frames(count: int = 90, size: tuple[int, int] = (640, 480)) -> list[Rgb]:
+    """The demo's room, there and back, since real footage may show nothing to follow."""
+    from v2r_nodes.sim.single import SingleSim
+
+    sim, frames = SingleSim(), []
+    for _ in range(count):
+        sim.step(0.2, 0.0, 1 / RATE_HZ)
+        frames.append(sim.colour(*size).copy())
+    return frames + frames[-2:0:-1]
+
+
+def eventful_drive(frames: list[Rgb], folder: Path, phase_s: float, **options: Any) -> list[tuple[int, float, float]]:
+    """Record a drive with dropped frames, two target switches and two faults. Gives the commands heard outside."""
+    heard: list[tuple[int, float, float]] = []
+    with Rig(options.get("namespace", "")) as rig, Camera(rig, frames).running() as camera:
+        subscribe: Any = rig.node.create_subscription
+        subscribe(
+            TwistStamped,
+            "policy/command",
+            lambda m: heard.append((stamp_ns(m), m.twist.linear.x, m.twist.angular.z)),
+            RELIABLE,
+        )
+        with Launched(record=folder, enable=True, **options):
+            rig.await_driving()
+            time.sleep(phase_s)
+            with _changed(camera, rate_hz=400.0):  # faster than any segmenter, so that perception drops frames
+                time.sleep(0.15)
+            rig.trigger("guidance/follow/person")
+            follow = Parameter("task", value="follow").to_parameter_msg()
+            request = SetParametersAtomically.Request(parameters=[follow])
+            rig.call(SetParametersAtomically, "policy/set_parameters_atomically", request)
+            time.sleep(phase_s)
+            odometry = rig.node.create_publisher(Odometry, "odom", RELIABLE)
+            rig.node.create_timer(0.02, lambda: odometry.publish(_odometry(rig)))
+            for reason, fault in (("too_dark", {"frames": [frames[0] // 32]}), ("no_frames", {"silent": True})):
+                with _changed(camera, **fault):
+                    if not wait_for(lambda reason=reason: rig.status.get("fault") == reason, 10):  # type: ignore[misc]
+                        raise UserError(f"the robot did not notice {reason}; its status was {rig.status}")
+                    time.sleep(0.2)
+                time.sleep(phase_s / 2)
+                rig.enable()
+            rig.trigger("guidance/follow/chair")
+            time.sleep(phase_s)
+    return heard
+
+
+def exactness(frames: list[Rgb], name: str, layout: str, scratch: Path, phase_s: float) -> Iterator[dict[str, Any]]:
+    for mode in MODES:
+        print(f"an eventful drive: {name} frames, {layout} layout, {mode}", file=sys.stderr)
+        folder = scratch / "drive"
+        heard = eventful_drive(frames, folder, phase_s, layout=layout, record_frames=mode)
+        with Bag(folder) as bag:
+            entries = (json.loads(m.read().data) for m in bag.messages(["/recording/perception"]))
+            dropped = sum(entry.get("replaces", False) for entry in entries)
+            kept = {_decided(message.read()) for message in bag.messages(["/policy/command"])}
+            row: dict[str, Any] = {"frames": name, "layout": layout, "recorded": mode, "dropped": dropped}
+            for source in ("labels", "frames"):
+                outcome = replay(bag, Request(source=source), Outputs())
+                row |= {"compared": outcome.story.compared, f"differ_from_{source}": outcome.differences + outcome.lost}
+        row |= {"moving": sum(any(command[1:]) for command in heard), "heard_not_in_bag": len(set(heard) - kept)}
+        yield row | {"mb_per_min": round(_megabytes(folder) / outcome.story.time_s * 60)}
+        shutil.rmtree(folder)
+
+
+def kill_trial(frames: list[Rgb], folder: Path, mode: str, **options: Any) -> dict[str, Any]:
+    """SIGKILL the recorder. The loss runs from the newest frame that replays to the kill."""
+    with (
+        Rig(options.get("namespace", "")) as rig,
+        Camera(rig, frames).running(),
+        Launched(record=folder, record_frames=mode, enable=True, **options) as graph,
+    ):
+        rig.await_driving()
+        time.sleep(random.uniform(1.2, 2.2))
+        graph.processes()["recorder"].kill()
+        killed_ns = time.time_ns()
+        told = wait_for(lambda: rig.status.get("recording") == "stopped", 5)
+        time.sleep(1.2)  # longer than the others outlive an essential process
+        drove_on = rig.status["state"] == "driving" and time.monotonic() - rig.statuses[-1][0] < 1
+    with Bag(folder) as bag:
+        outcome = replay(bag, Request(), Outputs())
+        entries = [json.loads(m.read().data) for m in bag.messages([outcome.plan.setup.topic("recording/policy")])]
+    lost_s = (killed_ns - max(entry["stamp_ns"] for entry in entries if entry["call"] == "decide")) / 1e9
+    return {"lost_s": round(lost_s, 3), "replays": not outcome.failure(), "drove_on": drove_on and told}
+
+
+def kills(frames: list[Rgb], scratch: Path, trials: int) -> dict[str, Any]:
+    rows = []
+    for trial in range(trials):
+        rows.append(kill_trial(frames, scratch / "killed", MODES[trial % 2]))
+        shutil.rmtree(scratch / "killed")
+        print(f"kill {trial + 1}: {rows[-1]}", file=sys.stderr)
+    losses_s = [row["lost_s"] for row in rows]
+    return {
+        "trials": trials,
+        "within_1_s": sum(loss <= 1 for loss in losses_s),
+        "median_lost_s": round(statistics.median(losses_s), 2),
+        "worst_lost_s": round(max(losses_s), 2),
+        **{key: sum(row[key] for row in rows) for key in ("replays", "drove_on")},
+        "load": load(),
+    }
+
+
+def costs(frames: list[Rgb], folder: str, scratch: Path, seconds: float, rounds: int) -> Iterator[dict[str, Any]]:
+    """The modes take turns, so that a drift of the computer's speed falls on all alike."""
+    for source in (folder, None):
+        runs: dict[str, list[dict[str, Any]]] = {mode: [] for mode in ("off", *MODES)}
+        for mode in list(runs) * rounds:
+            bag = scratch / "timed"
+            options = {} if mode == "off" else {"record": bag, "record_frames": mode}
+            runs[mode].append(measure(frames, source, "single", seconds, **options) | {"mb_per_min": 0.0})
+            if options:
+                with Bag(bag) as made:
+                    count = max(topic.messages for name, topic in made.topics.items() if "image_raw" in name)
+                runs[mode][-1]["mb_per_min"] = _megabytes(bag) / count * RATE_HZ * 60
+                shutil.rmtree(bag)
+        keys = ("median_ms", "p99_ms", "cpu_percent", "memory_mb", "mb_per_min", "load")
+        medians = {mode: {key: float(np.median([run[key] for run in runs[mode]])) for key in keys} for mode in runs}
+        for mode, figures in medians.items():
+            figures["added_ms"] = figures["median_ms"] - medians["off"]["median_ms"]
+            lost = sum(run["frames"] - run["decided"] for run in runs[mode])
+            about = {"camera": runs[mode][0]["camera"], "recording": mode, "undecided": lost}
+            yield about | {key: round(value, 1) for key, value in figures.items()}
+
+
+@contextmanager
+def _changed(camera: Camera, **values: Any) -> Iterator[None]:
+    before = {name: getattr(camera, name) for name in values}
+    vars(camera).update(values)
+    yield
+    vars(camera).update(before)
+
+
+def _odometry(rig: Rig) -> Odometry:
+    odometry, phase = Odometry(), time.monotonic()
+    odometry.header.stamp = rig.node.get_clock().now().to_msg()
+    odometry.pose.pose.position.x, odometry.pose.pose.orientation.w = 0.2 * math.sin(phase), 1.0
+    return odometry
+
+
+def _decided(command: Any) -> tuple[int, float, float]:
+    return stamp_ns(command), command.twist.linear.x, command.twist.angular.z
+
+
+def _megabytes(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.iterdir()) / 1e6

@@ -1,0 +1,86 @@
+"""`v2r replay` as a user runs it: its speed and memory, and what it says of bags that have no camera."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from v2r_nodes.core.images import Rgb
+from v2r_nodes.replay import messages, wire
+from v2r_nodes.replay.bag import find_bags
+from v2r_nodes.replay.writer import BagWriter
+
+RATE_HZ = 30
+
+
+def run_replay(*words: object) -> dict[str, Any]:
+    """The command's JSON, with its status, its time from start to exit, and its peak memory."""
+    started_s, peak_kb = time.monotonic(), 0
+    with tempfile.TemporaryFile() as output:
+        command = [sys.executable, "-m", "v2r_nodes", "replay", *map(str, words), "--json"]
+        with subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL) as child:
+            while child.poll() is None:  # getrusage would count this process's memory too.
+                with suppress(OSError, IndexError):
+                    peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())[0])
+                time.sleep(0.02)
+        output.seek(0)
+        measured = {"status": child.returncode, "wall_s": time.monotonic() - started_s, "peak_mb": peak_kb * 1.024e-3}
+        return json.load(output) | measured
+
+
+def write_camera_bag(folder: Path, frames: list[Rgb], seconds: float, raw: bool) -> None:
+    with closing(BagWriter(folder)) as bag:
+        for index in range(round(seconds * RATE_HZ)):
+            time_ns, rgb = 10**18 + index * 10**9 // RATE_HZ, frames[index % len(frames)]
+            header = messages.header(time_ns, "camera")
+            part = messages.image(wire.picture(rgb), header) if raw else messages.jpeg(rgb, header, 90)
+            bag.write("/camera/image_raw" + "/compressed" * (not raw), part.about["kind"], time_ns, part.data)
+
+
+def speeds(frames: list[Rgb], scratch: Path, seconds: float) -> Iterator[dict[str, Any]]:
+    """Each run includes starting up and writing the report."""
+    bag, out = scratch / "camera", scratch / "out"
+    for name, length_s in (("raw frames", seconds), ("JPEG frames", seconds), ("JPEG frames", 10 * seconds)):
+        print(f"replaying {length_s:g} s of {name}", file=sys.stderr)
+        write_camera_bag(bag, frames, length_s, raw=name == "raw frames")
+        yield _speed(name, run_replay(bag, "--out", out))
+        if (name, length_s) == ("JPEG frames", seconds):
+            run_replay(bag, "--out", out, "--write-bag")
+            yield _speed("a recording, from its labels", run_replay(out / "bag", "--out", out))
+        shutil.rmtree(bag)
+        shutil.rmtree(out)
+
+
+def _speed(name: str, result: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "bag": name,
+        "frames": result["frames"],
+        "seconds": round(result["wall_s"], 1),
+        "times_real_time": round(result["frames"] / RATE_HZ / result["wall_s"], 1),
+        "peak_mb": round(result["peak_mb"]),
+    }
+
+
+def refusals(folder: Path) -> Iterator[dict[str, Any]]:
+    """For each bag under `folder`, the counts in its refusal against those that its recorder put in metadata.yaml."""
+    for path, files in find_bags(folder):
+        about = yaml.safe_load((path / "metadata.yaml").read_bytes())["rosbag2_bagfile_information"]
+        stated = Counter({t["topic_metadata"]["name"]: t["message_count"] for t in about["topics_with_message_count"]})
+        row: dict[str, Any] = {"bag": str(path.relative_to(folder)), "messages": stated.total()}
+        for way, paths in (("as_folder", [path]), ("as_files", files)):
+            results, counted = [run_replay(each) for each in paths], Counter[str]()
+            for result in results:
+                counted.update({name: topic["messages"] for name, topic in result.get("topics", {}).items()})
+            refused = all(result["status"] == 2 and "no camera" in result["error"] for result in results)
+            row[way] = "true counts" if refused and counted == stated else f"wrong: {dict(counted)}"
+        yield row
