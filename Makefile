@@ -5,6 +5,7 @@
 #   make test ROS=kilted       the same on Kilted's rclpy
 #   make test NUMPY=1.26       the same on NumPy 1.26 with OpenCV 4 (Python 3.10 to 3.12)
 #   make lint                  ruff and mypy
+#   make gazebo                Gazebo Harmonic from conda-forge, unless it is there; this one needs micromamba
 
 PYTHON ?= python3
 ROS := jazzy
@@ -19,11 +20,16 @@ PINS_1.26 := grep -vE '^(numpy|opencv)' constraints.txt; echo numpy==1.26.4; ech
 PINS = $(or $(PINS_$(NUMPY)),$(error NUMPY must be 2 or 1.26, not $(NUMPY)))
 INSTALL = $(VENV)/bin/python -m pip install --quiet --constraint $(VENV)/pins.txt --editable
 
+# `v2r` looks for Gazebo here, from any venv. Only Gazebo's own scripts run on this environment's Python.
+GAZEBO := $(or $(V2R_GAZEBO),$(or $(XDG_DATA_HOME),$(HOME)/.local/share)/v2r_nodes/gazebo)
+GAZEBO_PACKAGES := python=3.11 gz-sim8=8.10 gz-math7-python=7.5 gz-transport14-python=14.1 gz-msgs11-python=11.1
+FIND_GAZEBO = $(VENV)/bin/python -c 'from v2r_nodes.gazebo.install import find_gazebo; print(find_gazebo().prefix)'
+
 # The venv brings its own ROS, which a sourced installation would shadow.
 unexport PYTHONPATH AMENT_PREFIX_PATH COLCON_PREFIX_PATH RMW_IMPLEMENTATION ROS_DISTRO LD_LIBRARY_PATH
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: demo test lint
+.PHONY: demo test lint gazebo
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/demo.done
@@ -36,6 +42,16 @@ lint: $(VENV)/dev.done
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy v2r_nodes
+
+gazebo: $(VENV)/demo.done
+	@$(FIND_GAZEBO) >/dev/null 2>&1 || { \
+	  command -v micromamba >/dev/null || { \
+	    echo "Installing Gazebo needs micromamba, a single program. Put it on PATH and run this again:" >&2; \
+	    echo "  https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2; exit 1; }; \
+	  echo "Installing Gazebo into $(GAZEBO); it takes 3 GB."; \
+	  micromamba $$(test -d "$(GAZEBO)/conda-meta" && echo install || echo create) --yes --quiet \
+	    --prefix "$$(realpath -m "$(GAZEBO)")" --override-channels --channel conda-forge $(GAZEBO_PACKAGES); }
+	@place=$$($(FIND_GAZEBO)) && echo "Gazebo is in $$place. Try: $(VENV)/bin/v2r gazebo --minutes 1"
 
 $(VENV)/pins.txt: constraints.txt
 	@$(PYTHON) -c 'import sys; (3, 10) <= sys.version_info < (3, 14) or sys.exit("Python 3.10 to 3.13 is needed; name one, as in: make PYTHON=python3.12")'

@@ -19,6 +19,17 @@ def data():
     return folder
 
 
+@pytest.fixture(scope="session")
+def gazebo():
+    from v2r_nodes.core.errors import UserError
+    from v2r_nodes.gazebo.install import find_gazebo
+
+    try:
+        return find_gazebo()
+    except UserError as error:
+        pytest.skip(str(error))
+
+
 @pytest.fixture
 def stage():
     """Makes a one-robot simulator of the given boxes and people, with the robot at (10, 10) facing along x."""
