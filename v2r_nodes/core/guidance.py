@@ -50,7 +50,10 @@ class Guidance:
         for source, _ in moves(swapped if swap else [], remapped if remap else []):
             self._require(source)
         if target is not None:
-            self._choose(self._look_for(class_id(target)) if target.strip() else None)
+            tracker = self._look_for(class_id(target)) if target.strip() else None
+            if tracker:
+                self._require(tracker.label)
+            self._choose(tracker)
         self._swap, self._remap, self._table = swapped, remapped, table
 
     def next_instance(self) -> None:
@@ -61,7 +64,8 @@ class Guidance:
         group = tracker.instance_after(self._tracker)
         if group is None:
             raise UserError(f"no other {NAMES[tracker.label]} is in view; the target is unchanged")
-        self._choose(self._look_for(tracker.label, group[0].first))
+        tracker.lock(group)
+        self._choose(tracker)
 
     def click(self, u: float, v: float) -> None:
         """Follow what the last picture shows at (u, v), which run from 0 to 1, rightwards and downwards."""
@@ -79,7 +83,9 @@ class Guidance:
         if not len(spots):
             raise UserError("there is no object at that point; click on the thing to follow")
         row, column = spots[np.hypot(*(spots - (row, column)).T).argmin()]
-        self._choose(self._look_for(int(labels[row, column]), column))
+        tracker = self._look_for(int(labels[row, column]))
+        tracker.pick(row, column)
+        self._choose(tracker)
 
     def apply(
         self,
@@ -128,17 +134,13 @@ class Guidance:
         if self.classes is not None and NAMES[label] not in self.classes:
             raise UserError(f"the segmenter cannot see {NAMES[label]!r}; it gives {', '.join(self.classes)}")
 
-    def _look_for(self, label: int, column: int | None = None) -> Tracker:
-        """A tracker that has seen the last picture, and holds the object in `column`, or else the nearest."""
+    def _look_for(self, label: int) -> Tracker:
+        """A tracker that has seen the last picture, and holds the nearest object in it."""
         if label in _NOT_THINGS:
             raise UserError(f"{NAMES[label]!r} is not a thing that can be followed; choose an object's class")
-        if column is None:
-            self._require(label)
         tracker = Tracker(label)
         if self._frame:
             tracker.update(*self._frame, _STILL, 0.0)
-            if column is not None:
-                tracker.lock(tracker.instance_at(column))
         return tracker
 
     def _choose(self, tracker: Tracker | None) -> None:

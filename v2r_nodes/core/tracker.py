@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from v2r_nodes.core.appearance import Appearance, Mask, Swatch
 from v2r_nodes.core.driver import SEARCH_S
 from v2r_nodes.core.geometry import View, carry
 from v2r_nodes.core.pieces import Piece, Silhouette
@@ -24,6 +25,8 @@ for _ids, _extent in (
 _SMALLEST = 0.0004  # of the picture; less than this is not picked as a new target
 _CONFIRM_S = 0.3  # a target that vanishes sooner was a false patch, and the wait for a real one goes on
 _UNRANGED_M = 6.0
+_LEGS_M = 0.7  # people are known by their colour below this, since a low camera sees no higher
+_SPOT = 0.015  # of the picture's width, round a click
 
 
 class Tracker:
@@ -36,15 +39,21 @@ class Tracker:
         self._width_m, self._gap_m, self._height_m = _EXTENT_M[label].tolist()
         self._x = self._y = self._vx = self._vy = self._seen_s = self._unseen_s = 0.0
         self._ranged, self._sureness = False, 1.0
-        self._colour: NDArray | None = None
+        self._appearance = Appearance(strict=self._walks)
+        self._swatch: Swatch | None = None
         self._others: list[tuple[float, float]] = []  # instances that were seen beside the target, so are not it
         self._group: list[Piece] = []
+        self._labels: Labels
         self._view: View
         self._silhouette: Silhouette
 
     def update(self, labels: Labels, view: View, rgb: NDArray | None, motion: tuple, dt: float) -> None:
-        self._view, self._group = view, []
-        self._silhouette = Silhouette(labels, self.label, view, rgb if self._walks else None, self._colour)
+        self._labels, self._view, self._group = labels, view, []
+        mask = labels == self.label
+        self._swatch = Swatch(mask, rgb) if rgb is not None and self.status != "lost" and mask.any() else None
+        if self._swatch and self._appearance.known:
+            mask = self._appearance.sift(self._swatch)
+        self._silhouette = Silhouette(mask, labels, view)
         if self.status == "lost":
             return
         if self.status == "waiting":
@@ -53,25 +62,44 @@ class Tracker:
                 self.lock(max(instances, key=lambda group: group[0].v), confirmed=False)
             return
         self._predict(motion, dt)
-        anchor = self._find(coloured=rgb is not None and self._colour is not None)
+        anchor = self._find(coloured=self._walks and rgb is not None and self._appearance.known)
         if anchor:
             self._group = self._gather(anchor, self._silhouette.pieces)
             self._correct(dt)
+            self._note_colour(dt)
         else:
             self.status = "lost" if self._unseen_s > SEARCH_S else "hidden"
+            self._appearance.miss(dt)
             if self._seen_s < _CONFIRM_S < self._unseen_s:
-                self.status, self._colour = "waiting", None
+                self.status, self._appearance = "waiting", Appearance(strict=self._walks)
         self._note_others()
 
     def paint(self, out: Labels, label: int) -> None:
         """Mark the target's pixels, up to the height that it can have: anything above that is nearer."""
-        if not self._group:
-            return
+        if self._group:
+            np.putmask(out, self._below(self._height_m), label)
+
+    def _below(self, height_m: float) -> Mask:
         nearest_x = max(min(piece.near_x for piece in self._group), self._view.forward_m + 0.01)
-        top = max(int(self._view.to_picture(nearest_x, 0.0, self._height_m)[1] * len(out)), 0)
-        for piece in self._group:
-            area = slice(top, None), slice(piece.first, piece.last)
-            out[area][self._silhouette.mask[area]] = label
+        top = int(self._view.to_picture(nearest_x, 0.0, height_m)[1] * len(self._labels))
+        return self._silhouette.area(self._group, max(top, 0))
+
+    def _note_colour(self, dt: float) -> None:
+        if self._swatch and self._appearance.known:
+            self._appearance.confirm(self._swatch, self._silhouette.area(self._group), dt)
+        elif self._swatch and (not self._walks or any(piece.grounded or piece.v == 1 for piece in self._group)):
+            self._appearance.learn(self._swatch, self._below(_LEGS_M if self._walks else self._height_m))
+
+    def pick(self, row: int, column: int) -> None:
+        """Lock on the object that shows at a pixel of the last picture."""
+        appearance = Appearance(strict=self._walks)
+        if self._swatch and not self._walks:
+            spot, reach = np.zeros_like(self._swatch.mask), round(_SPOT * self._silhouette.width)
+            spot[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1] = True
+            appearance.learn(self._swatch, spot)
+            if appearance.known and (mask := appearance.sift(self._swatch)).any():
+                self._silhouette = Silhouette(mask, self._labels, self._view)
+        self.lock(self._instance_at(column), appearance=appearance)
 
     def instances(self) -> list[list[Piece]]:
         """Every object of the class in the last picture, from left to right; each begins with its nearest piece."""
@@ -84,9 +112,12 @@ class Tracker:
         least = _SMALLEST * self._silhouette.mask.size
         return sorted((group for group in groups if sum(p.pixels for p in group) >= least), key=self._centre_u)
 
-    def instance_at(self, column: int) -> list[Piece]:
-        """The object that shows in a column of the last picture."""
-        piece = next(one for one in self._silhouette.pieces if one.first <= column < one.last)
+    def _instance_at(self, column: int) -> list[Piece]:
+        piece = min(self._silhouette.pieces, key=lambda one: max(one.first - column, column + 1 - one.last))
+        if self._walks:  # what shows between someone's legs is not what was meant
+            slack = 2 * _SPOT * self._silhouette.width
+            round_it = [one for one in self.instances() if any(p.first - slack < column < p.last + slack for p in one)]
+            return max(round_it, key=lambda group: group[0].v, default=[piece])
         if piece.grounded:  # its own foot says how far away it is, even if it shows through a nearer object
             return self._gather(piece, self._silhouette.pieces)
         return next((group for group in self.instances() if piece in group), [piece])
@@ -98,13 +129,15 @@ class Tracker:
         after = [group for group in others if held and group[0].first > min(held)]
         return next(iter(after or others), None)
 
-    def lock(self, group: list[Piece], confirmed: bool = True) -> None:
+    def lock(self, group: list[Piece], confirmed: bool = True, appearance: Appearance | None = None) -> None:
         self._group, self.status = group, "in_view"
         self._x, self._y = self._measure(_UNRANGED_M)
         self._ranged = any(piece.grounded or piece.v == 1 for piece in group)
         self._vx = self._vy = self._unseen_s = 0.0
         self._seen_s = _CONFIRM_S * confirmed
-        self._colour = self._silhouette.colour_of(group)
+        self._appearance = appearance or Appearance(strict=self._walks)
+        if not self._appearance.known:
+            self._note_colour(0.0)
         self._note_others()
 
     def _predict(self, motion: tuple, dt: float) -> None:
@@ -140,12 +173,9 @@ class Tracker:
             None,
             (0.3 if self._moves else 0.05 + self._gap_m / 3) + strayed_m + 0.04 * math.hypot(self._x, self._y),
         )
-        sure = 0.6 if self._unseen_s > 0.5 else 0.4
         for piece in self._silhouette.pieces:
             miss_m = self._miss_m(piece, self._x, self._y)
-            if piece.likeness < sure or (
-                self._unseen_s > 0.5 and piece.pixels < _SMALLEST * self._silhouette.mask.size
-            ):
+            if self._unseen_s > 0.5 and piece.pixels < _SMALLEST * self._silhouette.mask.size:
                 continue
             if any(self._miss_m(piece, *other) < min(miss_m - 0.08, 0.3) for other in self._others):
                 continue
@@ -165,10 +195,8 @@ class Tracker:
             apart_m = max(piece.near_x - x, x - piece.far_x)
             if piece is anchor or apart_m > 0.6 * self._width_m or (gap - 1) * per_column_m > self._gap_m:
                 continue
-            # An arm belongs to the body however wide that gets, and an outline takes on the background's colour.
-            arm = piece.hangs and gap <= 0
-            outline = gap <= 0 and (piece.last - piece.first - 2) * per_column_m < 0.04
-            if (arm or outline or piece.likeness >= 0.3) and span <= widest * (1.5 if arm else 1):
+            # An arm belongs to the body however wide that gets.
+            if span <= widest * (1.5 if piece.hangs and gap <= 0 else 1):
                 group.append(piece)
                 first, last = min(first, piece.first), max(last, piece.last)
         return group
@@ -200,15 +228,12 @@ class Tracker:
             if piece.grounded:
                 self._ranged, self._sureness = True, 0.2 / (0.3 + min(piece.far_x - piece.near_x, 1))
         self._seen_s += dt
-        colour = self._silhouette.colour_of(self._group)
-        if colour is not None:
-            self._colour = colour if self._colour is None else self._colour + min(dt, 0.2) * (colour - self._colour)
 
     def _note_others(self) -> None:
         """While the target is hidden nobody new is ruled out, but those who were stay so until they are missed."""
         others = []
         for piece in self._silhouette.pieces:
-            if not piece.grounded or piece in self._group or piece.likeness < 0.3:
+            if not piece.grounded or piece in self._group:
                 continue
             if self._group:
                 joined = any(piece.first <= own.last and own.first <= piece.last for own in self._group)

@@ -39,7 +39,8 @@ class Operator:
             rgb = sim.colour_and_depth(index, 2 * width, 2 * height)[0]
             labels = self._segmenter(rgb)
         else:
-            rgb = sim.colour_and_depth(index, width // 2, height // 2)[0] if robot["target"] >= FIRST_MOVER else None
+            shrunk = 2 if robot["target"] >= FIRST_MOVER else 1  # people are large, and colour is slow to draw
+            rgb = sim.colour_and_depth(index, width // shrunk, height // shrunk)[0]
             labels = sim.labels(width, height, slice(index, index + 1))[0]
         self._guided = self.guidance.apply(labels, float(robot["time"]), tuple(pose), rgb, command)
         if self._waited is not None:
