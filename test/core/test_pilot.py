@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -54,7 +56,9 @@ def test_a_wall_close_on_the_right_turns_it_left_and_the_other_way_round(stage, 
     assert side * sum(command.angular_rps for command in commands) > 1
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("rug", "table", "chair")])
+@pytest.mark.parametrize(
+    "kind", [kind for kind in KINDS if kind not in ("rug", "table", "chair") and "raised" not in kind]
+)
 @pytest.mark.parametrize("robot", ["generic", "jackal"])
 def test_the_guard_keeps_any_policy_off_furniture(stage, kind, robot):
     for seed in range(3):
@@ -153,3 +157,33 @@ def test_a_mirrored_scene_gives_mirrored_features(stage):
         features, _ = driver.observe(both, np.full(2, 0.1, np.float32), np.full((3, 2), np.nan), ACTIONS)
         assert np.allclose(features[0, MIRROR_ORDER] * MIRROR_SIGN, features[1], atol=0.15)
         sim.step(driver.command(np.array([[1, 0.1], [1, -0.1]]))[:1])
+
+
+def test_a_policy_stored_with_the_first_input_still_drives(stage, tmp_path):
+    onnx = pytest.importorskip("onnx", reason="needs the train extra")
+    weights = np.zeros((106, 2), np.float32)
+    weights[7] = 1, -1  # "free_near" straight ahead, which grows as a wall comes closer
+    tensors = [("weights", weights), ("bias", np.array([0, 1], np.float32))]
+    ends = [onnx.helper.make_tensor_value_info(name, 1, ["n", size]) for name, size in (("x", 106), ("y", 2))]
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node("Gemm", ["x", "weights", "bias"], ["y"])], "old", ends[:1], ends[1:],
+        [onnx.numpy_helper.from_array(value, name) for name, value in tensors],
+    )  # fmt: skip
+    model = onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 17)])
+    stored = {"format": 1, "kind": "policy", "task": "avoid", "input": "senses-1", "actions": [[0, 1], [1, 0]]}
+    onnx.helper.set_model_props(model, {"v2r": json.dumps(stored)})
+    onnx.save(model, tmp_path / "old.onnx")
+    sim = stage([box(11.2, 10, (0.05, 8), (0, 2.6), "wall")])
+    commands = drive(sim, Pipeline(segmenter=None, policy=tmp_path / "old.onnx"), 6, lambda one: one.angular_rps)
+    assert commands[10].linear_mps == 0.2 and commands[-1].angular_rps == 1
+    assert 11.2 - sim.robots["x"][0] == pytest.approx(0.74, abs=0.1)  # where 4 exp(-free / 0.35) passes 1
+
+
+def test_a_robot_that_gives_way_to_a_stream_of_people_keeps_facing_its_target(stage):
+    walkers = [Mover(resample(np.array([[10.6, 11.0 + n], [10.6, 3]])), 0.6, once=True) for n in range(6)]
+    sim = stage([box(14, 10, (0.4, 0.4), (0, 0.6), "box", thing=1)], walkers)
+    sim.aim(0, 1)
+    pipeline = Pipeline(task="follow", segmenter=None)
+    pipeline.guide(target="box")
+    commands = drive(sim, pipeline, 40, lambda command: command.reason == "at_target")
+    assert commands[-1].reason == "at_target" and abs(sim.robots["yaw"][0]) < 1

@@ -34,7 +34,7 @@ def test_an_interrupted_run_resumes_exports_and_is_then_left_alone(tmp_path, cap
     assert main(words) == 0
     result = json.loads(capsys.readouterr().out)
     assert saved[2:] == [ROLLOUT, 2 * ROLLOUT, 3 * ROLLOUT] and result["onnx_difference"] < 1e-4
-    assert load_file(tmp_path / "checkpoint.safetensors")["optimiser/0/step"] == 3 * 3 * ROLLOUT / 1024
+    assert load_file(tmp_path / "checkpoint.safetensors")["optimiser/0/step"] == 3 * 3 * ROLLOUT / policy._BATCH
     assert list(tmp_path.glob("events.out.tfevents*"))
     assert not Pilot(load_profile("jackal"), policy=result["policy"]).caveat
     assert "radius_m" in Pilot(load_profile("generic"), policy=result["policy"]).caveat

@@ -13,7 +13,8 @@ _STRAY_MPS = 0.3
 _VEHICLE_BERTH_M = 1.0
 _FORESIGHT = np.array([0, 0.33, 0.67, 1], np.float32)
 _TIGHT = 3.0  # radians a metre
-_PAUSE_S = 0.6
+_PAUSE_S = 1.0
+_PASSING_S = 6.0
 _FACING_RAD = 0.2
 
 
@@ -67,8 +68,9 @@ def mannerly(senses: Senses, actions: Array, following: Array) -> Array:
     # With someone near, waiting and looking about make sense for a while. Otherwise the robot must get on.
     crowd = senses.crowd
     waiting = (crowd.known & (crowd.tracks.range_m < 2) & (crowd.tracks.x > -0.2)).any(axis=0)
-    waiting |= following & (senses.target_gap_m < 0.3) & (senses.target.unseen_s < 1)
+    waiting |= senses.vigilance.passed_s.min(axis=0) < _PASSING_S
+    waiting |= following & (senses.target.unseen_s < 1)
     overdue = ~waiting & (senses.halted_s > _PAUSE_S)
-    reverses = on_the_spot & (turn * senses.mean_turn < 0) & (overdue | (senses.stalled_s > 2.5))
+    reverses = on_the_spot & (turn * senses.mean_turn < 0) & (overdue | (senses.stalled_s > 4))
     idles = on_the_spot & (turn == 0) & (overdue | (senses.stalled_s > 5))
     return np.where(arrived, hold, ~(reverses | idles))

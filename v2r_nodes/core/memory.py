@@ -4,6 +4,8 @@ A point's trust is the time for which frames have agreed on it. Out of view it l
 false patch of a few frames is soon forgotten, and a thing that was seen from afar outlasts a long wait.
 """
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -20,6 +22,8 @@ _X, _Y, _TRUST, _UNSEEN, _OVERHANG = range(5)
 _MOST_TRUST_S, _TRUSTED_S, _LIFE = 1.0, 0.45, 60.0
 _SPECK = np.float32(0.35)  # trust earned a second by something low; what is tall earns one more
 _DOUBT = 2.0  # trust lost a second while the picture shows floor there
+_SHOWS_ITS_TOP = np.float32(0.88)  # of the blind distance
+_MIDDLE = 0.75  # of the picture's width
 _SMOOTH_S = 0.25  # over which a ragged edge is averaged
 _RAGGED_V = 0.05  # how far an edge may jump between frames, as a share of the picture's height
 _KEEP_M = np.array([1.2, 2.0], np.float32)  # beyond the robot's edge: out of view, and in view
@@ -30,6 +34,21 @@ _BESIDE = np.ones((3, 1), np.uint8)
 
 def trust_for(life_s: float) -> float:
     return (life_s / _LIFE) ** 0.5
+
+
+class _Whereabouts(NamedTuple):
+    """Each remembered point, as its robot now sees it."""
+
+    x: Array
+    y: Array
+    distance: Array
+    gap: Array  # from the robot's edge
+    ahead: Array  # of the lens
+    across: Array  # 1 and -1 at the picture's left and right edges
+    blind: Array  # how far ahead the visible floor begins
+    slack: Array  # by how much its nearness may be mistaken
+    dt: Array
+    valid: Array  # false after a reset
 
 
 class Memory:
@@ -49,52 +68,63 @@ class Memory:
 
     def update(self, scan: Scan, given_trust: Array, motion: Motion, dt: Array) -> None:
         """`given_trust` is [column, robot], and zero for a foot that must earn its trust, as fixed things do."""
-        fleet, view, count = self._fleet, self._fleet.view, self._fleet.count
         frame = self._move(motion)
-        old, owner = self._points, self._owner
-        constants = [*frame, dt, view.forward_m, view.nearest_floor_m, fleet.radius_m, self._fresh]
-        constants += [
-            view.half_width * np.cos(view.pitch_rad),
-            view.half_width * view.height_m * np.sin(view.pitch_rad),
-        ]
-        constants += [_RAGGED_V * 2 * view.half_height / view.height_m]
-        at_x, at_y, cos, sin, dts, lens, blind, radius, fresh, spread, base, ragged = np.array(
-            constants, np.float32
-        ).take(owner, axis=1)
+        nearness = 1 / np.maximum(scan.x - self._fleet.view.forward_m, np.float32(0.01))
+        old, owner, where = self._points, self._owner, self._locate(frame, dt)
         self._fresh[:] = False
-        dx, dy = old[_X] - at_x, old[_Y] - at_y
-        x, y = cos * dx + sin * dy, cos * dy - sin * dx
-        distance = np.sqrt(x * x + y * y)
+        kept, evidence = self._judge(where, scan, nearness, given_trust)
+        self.range_m, self.trusted_m = np.full((2, BINS, self._fleet.count), REACH_M)
+        self._note(self._bins(where.x[kept], where.y[kept], owner[kept]), where.distance[kept], old[_TRUST, kept])
 
-        # Each old point is held against its column in nearness, the inverse of depth, which is linear in rows.
-        ahead = np.maximum(x - lens, np.float32(0.01))
-        across = y / np.maximum(ahead * spread + base, np.float32(1e-3))
-        in_view = (np.abs(across) < 0.985) & (ahead > 1.02 * blind) & (fresh == 0)
-        place = ((1 - across * in_view) * (SIZE / 2)).astype(np.intp) * count + owner
-        nearness = 1 / np.maximum(scan.x - view.forward_m, np.float32(0.01))
-        was, slack = 1 / ahead, ragged + 0.1 / ahead
-        nearer_by = was - nearness.take(place)
-        gone = in_view & (was - cv2.dilate(nearness, _BESIDE).take(place) > slack)
-        # The edge of a table stays although floor shows under it, and although its legs have left the picture.
-        beneath = (old[_OVERHANG] > 0) & (scan.kind.take(place) & UNDER != 0) & (nearer_by * ahead > 0.06)
-        renewed = in_view & ~gone & ~beneath & (nearer_by > -slack)
-        old[_TRUST] -= (gone & ~beneath) * _DOUBT * dts
-        old[_UNSEEN] += dts
-        alive = (old[_TRUST] > 0) & (renewed | (old[_UNSEEN] < _LIFE * old[_TRUST] ** 2)) & (fresh == 0)
-        kept = np.flatnonzero(alive & ~renewed & (distance - radius < np.where(in_view, _KEEP_M[1], _KEEP_M[0])))
-        self.range_m, self.trusted_m = np.full((2, BINS, count), REACH_M)
-        self._note(self._bins(x[kept], y[kept], owner[kept]), distance[kept], old[_TRUST, kept])
-
-        agreed = np.flatnonzero(renewed & alive)
-        evidence = np.zeros((4, SIZE * count), np.float32)
-        same = np.abs(nearer_by[agreed]) < slack[agreed]
-        evidence[:, place[agreed]] = old[_TRUST, agreed], nearer_by[agreed] * same, same, (was + slack)[agreed]
-        new, new_owner = self._sight(scan, nearness, evidence.reshape(4, SIZE, count), given_trust, dt)
+        new, new_owner = self._sight(scan, nearness, evidence, given_trust, dt)
         at_x, at_y, cos, sin = frame.take(new_owner, axis=1)
         new[_X], new[_Y] = at_x + cos * new[_X] - sin * new[_Y], at_y + sin * new[_X] + cos * new[_Y]
         kept = kept[self._one_a_cell(old[_X, kept], old[_Y, kept], owner[kept])]
         self._points = np.concatenate([old.take(kept, axis=1), new], axis=1)
         self._owner = np.concatenate([owner[kept], new_owner])
+
+    def _locate(self, frame: Array, dt: Array) -> _Whereabouts:
+        view = self._fleet.view
+        constants = [*frame, dt, view.forward_m, view.nearest_floor_m, self._fleet.radius_m, ~self._fresh]
+        constants += [view.half_width * np.cos(view.pitch_rad), _RAGGED_V * 2 * view.half_height / view.height_m]
+        constants += [view.half_width * view.height_m * np.sin(view.pitch_rad)]
+        table = np.array(constants, np.float32).take(self._owner, axis=1)
+        at_x, at_y, cos, sin, dts, lens, blind, radius, valid, spread, ragged, base = table
+        dx, dy = self._points[_X] - at_x, self._points[_Y] - at_y
+        x, y = cos * dx + sin * dy, cos * dy - sin * dx
+        ahead = np.maximum(x - lens, np.float32(0.01))
+        across = y / np.maximum(ahead * spread + base, np.float32(1e-3))
+        distance, slack = np.sqrt(x * x + y * y), ragged + 0.1 / ahead
+        return _Whereabouts(x, y, distance, distance - radius, ahead, across, blind, slack, dts, valid > 0)
+
+    def _judge(self, where: _Whereabouts, scan: Scan, nearness: Array, given: Array) -> tuple[Array, Array]:
+        """Age the old points. Returns those that stay, and the `evidence` of those that a new foot replaces.
+
+        Each is held against its column in nearness, the inverse of depth, which is linear in rows.
+        """
+        old, count, ahead, slack = self._points, self._fleet.count, where.ahead, where.slack
+        doubtful, aside, shown = old[_TRUST] < _TRUSTED_S, np.abs(where.across), ahead > 1.02 * where.blind
+        # Anything real just inside the blind zone still shows its top, so a brief patch there is not waited out.
+        in_view = (aside < 0.985) & (shown | (doubtful & (ahead > _SHOWS_ITS_TOP * where.blind))) & where.valid
+        place = ((1 - where.across * in_view) * (SIZE / 2)).astype(np.intp) * count + self._owner
+        was = 1 / ahead
+        nearer_by = was - nearness.take(place)
+        gone = in_view & (was - cv2.dilate(nearness, _BESIDE).take(place) > slack)
+        # The edge of a table stays although floor shows under it, and although its legs have left the picture.
+        beneath = (old[_OVERHANG] > 0) & (scan.kind.take(place) & UNDER != 0) & (nearer_by * ahead > 0.06)
+        renewed = in_view & shown & ~gone & ~beneath & (nearer_by > -slack)
+        renewed &= doubtful | (given.take(place) == 0)  # a passing foot does not stand in for a wall
+        # At the picture's side, a point may be in view while the corner that it stands for is just outside.
+        old[_TRUST] -= (gone & ~beneath & ((aside < _MIDDLE) | doubtful)) * _DOUBT * where.dt
+        old[_UNSEEN] += where.dt
+        alive = (old[_TRUST] > 0) & (renewed | (old[_UNSEEN] < _LIFE * old[_TRUST] ** 2)) & where.valid
+        kept = np.flatnonzero(alive & ~renewed & (where.gap < np.where(in_view, _KEEP_M[1], _KEEP_M[0])))
+
+        agreed = np.flatnonzero(renewed & alive)
+        evidence = np.zeros((4, SIZE * count), np.float32)
+        same = np.abs(nearer_by[agreed]) < slack[agreed]
+        evidence[:, place[agreed]] = old[_TRUST, agreed], nearer_by[agreed] * same, same, (was + slack)[agreed]
+        return kept, evidence.reshape(4, SIZE, count)
 
     def _move(self, motion: Motion) -> Array:
         """Rows x, y, and the cosine and sine of yaw."""

@@ -9,7 +9,7 @@ from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.geometry import Array, View
 from v2r_nodes.core.model_file import load_model
 from v2r_nodes.core.profile import RobotProfile
-from v2r_nodes.core.senses import FEATURES, INPUT
+from v2r_nodes.core.senses import INPUT, INPUTS
 
 TASKS = ("avoid", "follow")
 ACTIONS = np.array(
@@ -36,7 +36,8 @@ class OnnxPolicy:
         self.model = load_model(model, "policy")
         path, metadata = self.model.path, self.model.metadata
         inputs = self.model.session.get_inputs()
-        if metadata.get("input") != INPUT or [one.shape[1:] for one in inputs] != [[FEATURES]]:
+        self._width = INPUTS.get(str(metadata.get("input")), -1)
+        if [one.shape[1:] for one in inputs] != [[self._width]]:
             raise UserError(f"{path} reads {metadata.get('input')!r}, not {INPUT!r}; upgrade v2r_nodes or retrain it")
         self.task: str = metadata.get("task", "")
         self.trained_range = metadata.get("trained_range", {})
@@ -49,7 +50,7 @@ class OnnxPolicy:
         self._input = inputs[0].name
 
     def __call__(self, features: Array) -> Array:
-        return self.model.session.run(None, {self._input: features})[0]
+        return self.model.session.run(None, {self._input: features[:, : self._width]})[0]
 
 
 def measures(robot: RobotProfile) -> dict[str, float]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from v2r_nodes.core.driver import STANDOFF_M
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.profile import RobotProfile
+from v2r_nodes.sim.approach import Approach
 from v2r_nodes.sim.conditions import Conditions
 from v2r_nodes.sim.routes import draw_route
 from v2r_nodes.sim.simulator import Simulator
@@ -16,6 +17,7 @@ from v2r_nodes.sim.site import WALKING_MPS
 from v2r_nodes.sim.world import FIRST_MOVER, FLAT_M, PATH_STEP_M, SCENERY, Mover, World
 
 EPISODE_S = 100.0
+SECRETS = 11
 TOUCH_M = -0.5  # the stand-off that asks for contact with the target, as the paper does
 ARRIVED_M = 0.3  # a robot this close to its stand-off distance has reached the target
 _DWELL_S = 1.5  # and has to stay there this long
@@ -47,6 +49,7 @@ class Arena:
         self._table = np.zeros((9, count))
         self.limit_s, self.switch_s, self.speed_mps, self.standoff_m, self._has_odometry = self._table[:5]
         self._held_s, self._last_new_m, self._last_turn, self._leader_end = self._table[5:]
+        self._approach = Approach(count)
         self._course = np.zeros(count, complex)
         self.chosen = np.zeros(count, bool)  # a target was chosen in the last `begin` or `step`
         self.collided, self.succeeded, self.timed_out = np.zeros((3, count), bool)
@@ -86,6 +89,7 @@ class Arena:
         self.sim.place(index, episode.world, robot, episode.conditions, rng, start, movers)
         self.limit_s[index], self._leader_end[index] = len(walk) * PATH_STEP_M / speed + 30, len(walk) - 1
         self._choose(index, FIRST_MOVER)
+        self._approach.follow(index, path[: lead + len(walk)])
         if FIRST_MOVER in self._visible(index):
             return True
         episode.world.routes[:] = [route for route in episode.world.routes if route[0] is not path]
@@ -117,6 +121,36 @@ class Arena:
     def _choose(self, index: int, thing: int) -> None:
         self.sim.aim(index, thing, mark=self.episodes[index].marked)
         self.chosen[index], self._held_s[index] = True, 0
+        if thing < FIRST_MOVER:
+            episode, robot = self.episodes[index], self.robots[index]
+            parts = episode.world.boxes[episode.world.boxes["thing"] == thing]
+            ends = np.array([[robot["x"], robot["y"]], [parts["x"].mean(), parts["y"].mean()]])
+            self._approach.plan(index, episode.world, episode.robot.radius_m, *ends)
+
+    def secrets(self) -> NDArray:
+        """[robot, SECRETS]: what the robot cannot know but its fate depends on, the same in a mirror."""
+        robots, movers = self.robots, self.sim.movers
+        offsets = movers["x"] + 1j * movers["y"] - (robots["x"] + 1j * robots["y"])[:, None]
+        absent = np.arange(movers.shape[1]) >= robots["mover_count"][:, None]
+        nearest = np.arange(len(robots)), (np.abs(offsets) + 1e3 * absent).argmin(axis=1)
+        offset, mover = offsets[nearest], movers[nearest]
+        near = np.exp(robots["radius"] - np.abs(offset)) * ~absent[nearest]
+        has_target = robots["target"] != SCENERY
+        excess_m = np.maximum(robots["target_m"] - self.standoff_m, 0)
+        rows = [
+            2 * near,
+            2 * near * np.cos(np.angle(offset) - robots["yaw"]),
+            2 * near * np.cos(np.angle(offset) - mover["yaw"]) * mover["speed"],
+            np.maximum(1 - robots["mover_m"] / 0.6, 0),
+            np.sqrt(robots["mover_count"] / 6),
+            robots["noise"],
+            has_target * np.exp(-excess_m),
+            has_target * np.tanh(excess_m / 4),
+            has_target * np.cos(robots["target_bearing"]),
+            has_target * np.cos(self._approach.bearings(robots)) if has_target.any() else has_target,
+            robots["target"] >= FIRST_MOVER,
+        ]
+        return np.array(rows, np.float32).T
 
     def poses(self) -> NDArray:
         """Odometry as the robots get it: NaN where they have none."""
@@ -141,7 +175,7 @@ class Arena:
         self.collided = (robots["hit"] >= 0) & ~touched
         self.succeeded = touched | ((self._held_s >= _DWELL_S) & ~self.collided)
         self.timed_out = robots["time"] >= self.limit_s - 1e-6
-        return self._reward(commands, has_target, excess_m) - 12.0 * self.collided + 8.0 * touched
+        return self._reward(commands, has_target, excess_m) - 12.0 * self.collided + 10.0 * touched
 
     def _reward(self, commands: NDArray, has_target: NDArray, excess_m: NDArray) -> NDArray:
         robots = self.robots
@@ -152,15 +186,17 @@ class Arena:
         self._course += robots["linear"] * robots["period"] / _COURSE_M * (heading - self._course)
         on_course = (heading * self._course.conj()).real / (np.abs(self._course) + 0.05)
         exploring = pace * (0.025 + 0.025 * on_new_ground + 0.05 * on_course)
-        facing = np.cos(robots["target_bearing"])
-        nearness = np.exp(-np.maximum(excess_m - 0.1, 0) / 0.7) * (0.3 + 0.7 * np.maximum(facing, 0) ** 4)
-        chasing = 0.06 * pace * facing * (excess_m > 0.1) + 0.1 * nearness * (self.standoff_m >= 0)
+        chasing = self._chasing(pace, excess_m) if has_target.any() else 0.0
         # Collisions are too rare to learn from alone, so near misses cost too.
         moving = np.minimum(4 * pace, 1)
-        risk = 2.5 * np.maximum(1 - robots["mover_m"] / 0.45, 0) ** 2 + 0.8 * np.maximum(
-            1 - robots["clear_m"] / 0.06, 0
-        )
-        swerving = np.abs(robots["angular"]) * (0.008 + 0.02 * moving)  # it shows people the side, where no camera is
+        risk = 2.5 * np.maximum(1 - robots["mover_m"] / 0.3, 0) ** 2 + 0.8 * np.maximum(1 - robots["clear_m"] / 0.06, 0)
+        swerving = np.abs(robots["angular"]) * (0.005 + 0.005 * moving)
         dithering = commands[:, 1] * self._last_turn < 0
         self._last_turn[:] = commands[:, 1]
         return np.where(has_target, chasing, exploring) - moving * risk - swerving - 0.03 * dithering
+
+    def _chasing(self, pace: NDArray, excess_m: NDArray) -> NDArray:
+        facing = np.maximum(np.cos(self.robots["target_bearing"]), 0) ** 4
+        nearness = np.exp(-np.maximum(excess_m - 0.1, 0) / 0.7) * (0.3 + 0.7 * facing)
+        progress = pace * np.cos(self._approach.bearings(self.robots))
+        return 0.1 * np.where(excess_m > 0.1, progress, 0.7) + 0.08 * nearness * (self.standoff_m >= 0) + 0.015 * facing

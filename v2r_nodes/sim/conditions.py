@@ -40,7 +40,7 @@ class Conditions:
 
 def random_conditions(rng: Generator) -> Conditions:
     return Conditions(
-        rate_hz=rng.choice([5, 7, 10, 15, 30], p=[0.2, 0.25, 0.4, 0.1, 0.05]),
+        rate_hz=rng.choice([5, 7, 10, 15, 30], p=[0.4, 0.25, 0.25, 0.07, 0.03]),
         delay_s=rng.uniform(0, 0.2),
         label_noise=0.0 if rng.random() < 0.35 else rng.uniform(0.5, 1.2),
         odometry=rng.random() < 0.5,

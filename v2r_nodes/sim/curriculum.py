@@ -41,9 +41,9 @@ class Curriculum:
         radius_m, world = self._world(rng)
         episode = Episode(self._task, world, self._robot or random_robot(rng, radius_m), random_conditions(rng), rng)
         if self._task == "follow":
-            if rng.random() < 0.6 and world.boxes["thing"].max() > 5:
+            if rng.random() < 0.65 and world.boxes["thing"].max() > 5:
                 episode.task = "switch"
             touches = episode.task == "switch" and rng.random() < 0.3
             episode.standoff_m = TOUCH_M if touches else rng.triangular(0.3, 0.8, 1.5)
-            episode.crossing = rng.choice([0, 1, 3])
+            episode.crossing = rng.choice([0, 1, 3, 3])
         return episode

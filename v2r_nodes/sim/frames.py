@@ -17,7 +17,7 @@ from v2r_nodes.sim.world import World
 _FRAMES_PER_WORLD = 24
 
 
-def _face(robot: np.void, part: np.void, range_m: tuple[float, float], world: World, rng: Generator) -> None:
+def face(robot: np.void, part: np.void, range_m: tuple[float, float], world: World, rng: Generator) -> None:
     """Put the robot on free floor within `range_m` of a box, looking roughly at it, if there is such a place."""
     spots = (np.argwhere(world.clearance_m > 0.22)[:, ::-1] + 0.5) * world.cell_m
     offsets = (part["x"], part["y"]) - spots
@@ -46,9 +46,9 @@ def training_frames(seed: int, width: int, height: int) -> Iterator[tuple[NDArra
             subject, chairs = rng.random(), world.boxes[world.boxes["label"] == class_id("chair")]
             # Chairs, walls and people are seldom near by chance.
             if subject < 0.3 and len(chairs):
-                _face(robot, rng.choice(chairs), (0.5, 3.0), world, rng)
+                face(robot, rng.choice(chairs), (0.5, 3.0), world, rng)
             elif subject < 0.37:
-                _face(robot, rng.choice(world.boxes[world.boxes["label"] == class_id("wall")]), (0.25, 0.7), world, rng)
+                face(robot, rng.choice(world.boxes[world.boxes["label"] == class_id("wall")]), (0.25, 0.7), world, rng)
             if world.movers and rng.random() < 0.4:
                 person, away, bearing = sim.movers[0, 0], rng.uniform(0.6, 3.0), robot["yaw"] + rng.normal(0, 0.3)
                 person["x"], person["y"] = robot["x"] + away * np.cos(bearing), robot["y"] + away * np.sin(bearing)

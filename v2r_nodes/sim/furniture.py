@@ -69,6 +69,12 @@ def _sofa(rng: Generator) -> Piece:
     return Piece("sofa", (length, width), parts)
 
 
+def _raised(piece: Piece, rng: Generator) -> Piece:
+    """On feet too small to see, as much real furniture is. Its lower edge then reads as farther away than it is."""
+    gap = rng.uniform(0.02, 0.07)
+    return Piece(piece.name, piece.size, [(*part[:4], max(part[4], gap), part[5]) for part in piece.parts])
+
+
 def _sized(name: str, low: tuple[float, ...], high: tuple[float, ...]) -> Callable[[Generator], Piece]:
     return lambda rng: solid(name, *rng.uniform(low, high))
 
@@ -80,6 +86,8 @@ KINDS: dict[str, Callable[[Generator], Piece]] = {
     "shelf": _shelf,
     "sofa": _sofa,
     "cabinet": _sized("cabinet", (0.4, 0.3, 0.6), (1.0, 0.55, 1.9)),
+    "raised_sofa": lambda rng: _raised(_sofa(rng), rng),
+    "raised_cabinet": lambda rng: _raised(KINDS["cabinet"](rng), rng),
     "box": _sized("box", (0.25, 0.25, 0.2), (0.6, 0.5, 0.6)),
     "low_box": _sized("box", (0.15, 0.15, 0.05), (0.45, 0.35, 0.15)),
     "bin": _sized("trash_can", (0.22, 0.22, 0.3), (0.36, 0.36, 0.7)),

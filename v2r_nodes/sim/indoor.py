@@ -9,6 +9,7 @@ from v2r_nodes.sim.site import Site
 from v2r_nodes.sim.world import World
 
 MIXED = "chair chair chair table low_table low_table shelf shelf sofa cabinet box box low_box low_box bin post rug"
+HOMELY = f"{MIXED} raised_sofa raised_cabinet raised_cabinet"
 Range = tuple[float, float]
 Node = tuple[int, int]
 
@@ -40,15 +41,15 @@ TRAINING = {
     "crossroads": Layout("mesh", (3, 3), (5, 7), (1.5, 2.4), 0.3, 0.06),
     "dead_ends": Layout("comb", (5, 2), (3.5, 5), (1.1, 2.0), 0.3, 0.03),
     "maze": Layout("tree", (4, 4), (2.8, 4), (1.1, 1.8), 0.1, 0.02),
-    "apartment": Layout("forks", (3, 2), (3.5, 5), (0.8, 1.1), 1.2, 0.04, rooms=1),
-    "offices": Layout("comb", (4, 2), (4.5, 6), (1.2, 2.0), 0.9, 0.06, rooms=0.5, room_size=0.8),
+    "apartment": Layout("forks", (3, 2), (3.5, 5), (0.8, 1.1), 1.2, 0.04, rooms=1, kinds=HOMELY),
+    "offices": Layout("comb", (4, 2), (4.5, 6), (1.2, 2.0), 0.9, 0.06, rooms=0.5, room_size=0.8, kinds=HOMELY),
     "dining_hall": Layout("ring", (2, 2), (5, 7), (2, 3), 1.6, 0.1, 1, 1.1, kinds="table low_table chair chair"),
     "warehouse": Layout("mesh", (3, 2), (4, 6), (2, 2.8), 1.0, 0.05, kinds="shelf shelf shelf box low_box"),
     "storeroom": Layout("ring", (2, 2), (4, 6), (1, 2), 2.4, 0.05, 1, kinds="box low_box low_box bin rug"),
     "pillared_hall": Layout("ring", (2, 2), (6, 9), (2, 3), 0.7, 0.12, 1, 1.1, kinds="pillar pillar sofa bin"),
-    "lobby": Layout("mesh", (2, 2), (6, 10), (2, 3), 0.3, 0.2, 1, 1.1),
+    "lobby": Layout("mesh", (2, 2), (6, 10), (2, 3), 0.3, 0.2, 1, 1.1, kinds=HOMELY),
     "forest_of_posts": Layout("snake", (3, 1), (6, 8), (3.5, 5), 4.5, 0.0, kinds="post"),
-    "winding_gallery": Layout("forks", (3, 3), (5, 7), (1.4, 3.0), 0.4, 0.04, skew=0.2),
+    "winding_gallery": Layout("forks", (3, 3), (5, 7), (1.4, 3.0), 0.4, 0.04, skew=0.2, kinds=HOMELY),
 }
 EVALUATION = {
     "simple_corridor": Layout("forks", (3, 3), (6, 8), (1.6, 2.2), 0.25, 0.001),

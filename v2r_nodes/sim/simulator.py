@@ -38,8 +38,8 @@ class Simulator:
         self.boxes = np.zeros((count, 1), BOX)
         self.movers = np.zeros((count, 1), MOVER)
         self.solid = ROLES != Role.FLOOR  # the classes that a robot must not touch
-        self._paths = np.zeros((count, 1, 1, 2), np.float32)
-        self._clearance_cm = np.zeros((count, 1, 1), np.uint8)
+        self.paths = np.zeros((count, 1, 1, 2), np.float32)
+        self.clearance_cm = np.zeros((count, 1, 1), np.uint8)
         self._visited = np.zeros((count, 1, 1), np.bool_)
 
     def place(
@@ -61,7 +61,7 @@ class Simulator:
         self._load_world(index, world, len(movers))
         self._load_body(robot, profile, conditions, rng)
         self.movers = _grown(self.movers, len(movers))
-        self._paths = _grown(self._paths, len(movers), max((len(mover.path) for mover in movers), default=1))
+        self.paths = _grown(self.paths, len(movers), max((len(mover.path) for mover in movers), default=1))
         for number, mover in enumerate(movers):
             self._load_mover(index, number, mover, rng)
         self.aim(index, SCENERY)
@@ -75,8 +75,8 @@ class Simulator:
         # As raw bytes, since NumPy copies records field by field.
         self.boxes[index, :fixed].view(np.uint8)[:] = world.boxes_to_paint.view(np.uint8)
         rows, columns = world.clearance_m.shape
-        self._clearance_cm = _grown(self._clearance_cm, rows, columns)
-        self._clearance_cm[index, :rows, :columns] = world.clearance_cm
+        self.clearance_cm = _grown(self.clearance_cm, rows, columns)
+        self.clearance_cm[index, :rows, :columns] = world.clearance_cm
         cells = [int(side * world.cell_m / physics.AREA_CELL_M) + 1 for side in (rows, columns)]
         self._visited = _grown(self._visited, *cells)
         self._visited[index] = False
@@ -101,7 +101,7 @@ class Simulator:
 
     def _load_mover(self, index: int, number: int, mover: Mover, rng: Generator) -> None:
         path, robot, ring = mover.path, self.robots[index], mover.label != PERSON
-        self._paths[index, number, : len(path)] = path
+        self.paths[index, number, : len(path)] = path
         at = 0
         if not mover.once:
             away = np.hypot(path[:-1, 0] - robot["x"], path[:-1, 1] - robot["y"])
@@ -124,7 +124,7 @@ class Simulator:
         """Apply rows of (linear, angular) for one frame period each."""
         commands = np.ascontiguousarray(commands, np.float64)
         physics.step(
-            self.robots, commands, self.boxes, self.movers, self._paths, self._clearance_cm, self._visited, self.solid
+            self.robots, commands, self.boxes, self.movers, self.paths, self.clearance_cm, self._visited, self.solid
         )
 
     def odometry(self) -> NDArray:

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.policy import ACTIONS, measures
 from v2r_nodes.core.profile import RobotProfile
-from v2r_nodes.core.senses import INPUT
+from v2r_nodes.core.senses import FEATURES, INPUT
 from v2r_nodes.sim.conditions import TRAINED_RANGE
 from v2r_nodes.sim.curriculum import Curriculum
 from v2r_nodes.train import policy_checkpoint as checkpoint
@@ -24,8 +24,9 @@ from v2r_nodes.train.export import export
 from v2r_nodes.train.policy_env import DrivingEnv
 from v2r_nodes.train.policy_network import MirroredPolicy
 
-_ROBOTS, _HORIZON = 512, 20  # a rollout of each rank
-_RATE = (1e-3, 3e-5)  # at the start and the end
+_ROBOTS, _HORIZON = 768, 24  # a rollout of each rank
+_BATCH = 1536
+_RATE = (8e-4, 2e-5)  # at the start and the end
 _ENTROPY = (0.015, 0.001)
 _REPORT_S = 10.0  # between checkpoints and points on the curves
 
@@ -150,9 +151,9 @@ def train(run: Run, out: Path, steps: int, device: str = "cpu", start_from: Path
         env,
         learning_rate=lambda left: _between(_RATE, 1 - left),
         n_steps=_HORIZON,
-        batch_size=1024,
+        batch_size=_BATCH,
         n_epochs=3,
-        gamma=0.98,
+        gamma=0.985,
         gae_lambda=0.9,
         seed=run.seed * ranks + rank,
         device=device,
@@ -181,6 +182,6 @@ def export_policy(network: Any, features: torch.Tensor, run: Run, path: Path, st
     trained = {key: (value, value) for key, value in measures(run.robot).items()} if run.robot else TRAINED_RANGE
     actions = ACTIONS.astype(float).round(4).tolist()
     return export(
-        actor, {"features": features}, path, "policy", batched=True,
+        actor, {"features": features[:, :FEATURES]}, path, "policy", batched=True,
         task=run.task, input=INPUT, actions=actions, trained_range=trained, steps=steps, seed=run.seed,
     )  # fmt: skip

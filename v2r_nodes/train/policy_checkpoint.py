@@ -33,9 +33,19 @@ def load(folder: Path, network: torch.nn.Module, optimiser: torch.optim.Optimize
                 owner, *place = key.split("/")
                 table = weights if owner == "network" else states.setdefault(int(place[0]), {})
                 table[place[-1]] = file.get_tensor(key)
+        for name, wanted in network.state_dict().items():
+            weights[name] = _widened(weights[name], wanted)
         network.load_state_dict(weights)
     except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError):
         raise UserError(f"{folder / NAME} is not a policy checkpoint of this version; use another folder") from None
     if optimiser:
+        for index, parameter in enumerate(network.parameters()):
+            states[index] = {name: _widened(value, parameter) for name, value in states.get(index, {}).items()}
         optimiser.load_state_dict({**optimiser.state_dict(), "state": states})
     return progress
+
+
+def _widened(stored: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+    """A first layer from before features were added gives the new ones no weight, and so decides as it did."""
+    missing = wanted.shape[-1] - stored.shape[-1] if stored.ndim == 2 else 0
+    return torch.nn.functional.pad(stored, (0, missing)) if missing > 0 else stored

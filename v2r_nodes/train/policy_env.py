@@ -14,17 +14,26 @@ from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.policy import ACTIONS
 from v2r_nodes.core.scan import SIZE
 from v2r_nodes.core.senses import FEATURES
-from v2r_nodes.sim.arena import Arena, Episode
+from v2r_nodes.sim.arena import SECRETS, Arena, Episode
+from v2r_nodes.sim.hazard import Hazard
 
+OBSERVED = FEATURES + SECRETS + 1
+"""The actor reads the features. The critic, which only training has, also gets the truth and the present hazard."""
 _ATTEMPTS = 20
+_PATIENCE_STEPS = 8  # with no target to go to
+_GRAZING_COST = 0.1  # a step. Ranges err, so the robot should keep a wide berth wherever there is room
+_LOSS_COST = 4.0  # of the target, or giving it up would be a way out of trouble
+_HAZARD_COST = 7.0  # a step, at one expected collision a second
 _MOST_STEPS = 700  # or episodes at 30 Hz would crowd out the rest
 
 
 class DrivingEnv(VecEnv):
     def __init__(self, count: int, following: bool, episodes: Callable[[], Episode]) -> None:
         self._arena, self._driver, self._episodes = Arena(count), Driver(count, following), episodes
+        self._hazard = Hazard(self._arena.sim)
+        self._idle_steps = np.zeros(count, int)
         self._totals: dict[str, float] = defaultdict(float)
-        super().__init__(count, spaces.Box(-10, 10, (FEATURES,)), spaces.Discrete(len(ACTIONS)))
+        super().__init__(count, spaces.Box(-10, 10, (OBSERVED,)), spaces.Discrete(len(ACTIONS)))
 
     def _begin(self, index: int) -> None:
         for attempts_left in reversed(range(_ATTEMPTS)):
@@ -37,34 +46,50 @@ class DrivingEnv(VecEnv):
                     raise
         self._driver.begin(index, episode.robot, episode.standoff_m)
 
-    def _observe(self) -> NDArray:
+    def _observe(self, hazard: NDArray) -> NDArray:
         arena = self._arena
         self._driver.senses.target.reset(arena.chosen)
         labels, dt = arena.sim.labels(SIZE, SIZE), arena.robots["period"].astype(np.float32)
-        self._features, self._allowed = self._driver.observe(labels, dt, arena.poses(), ACTIONS)
+        features, self._allowed = self._driver.observe(labels, dt, arena.poses(), ACTIONS)
+        self._features = np.column_stack([features, arena.secrets(), np.tanh(40 * hazard, dtype=np.float32)])
         return self._features
 
     def reset(self) -> NDArray:
         for index in range(self.num_envs):
             self._begin(index)
-        return self._observe()
+        return self._observe(np.zeros(self.num_envs))
 
     def step_async(self, actions: NDArray) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[NDArray, NDArray, NDArray, list[dict]]:
         arena, robots = self._arena, self._arena.robots
+        grazing = self._grazing() * ACTIONS[self._actions, 0]
         rewards = arena.step(self._driver.command(ACTIONS[self._actions]))
-        failed = arena.collided | (self._driver.idle & (robots["time"] > 1))
+        hazard = self._hazard.per_second()
+        rewards -= _HAZARD_COST * hazard + _GRAZING_COST * grazing
+        self._totals["hazard"] += float(hazard @ robots["period"])
+        self._idle_steps = (self._idle_steps + 1) * self._driver.idle
+        gave_up = self._idle_steps > _PATIENCE_STEPS
+        lost = gave_up & ~self._driver.never_saw_target
+        rewards -= _LOSS_COST * lost
+        failed = arena.collided | lost
         ended = failed | (robots["hit"] >= 0)
-        done = ended | arena.succeeded | arena.timed_out | (robots["steps"] >= _MOST_STEPS)
+        done = ended | gave_up | arena.succeeded | arena.timed_out | (robots["steps"] >= _MOST_STEPS)
+        self._idle_steps *= ~done
         self._count(rewards, failed)
         infos: list[dict] = [{}] * self.num_envs
         for index in np.flatnonzero(done):
             # The last observation but one stands in for the last, which would cost a pass over the whole batch.
             infos[index] = {"terminal_observation": self._features[index], "TimeLimit.truncated": not ended[index]}
             self._begin(int(index))
-        return self._observe(), rewards.astype(np.float32), done, infos
+        return self._observe(hazard * ~done), rewards.astype(np.float32), done, infos
+
+    def _grazing(self) -> NDArray:
+        """From 0 to 1: how close the robot believes the nearest thing to be."""
+        radius_m = self._driver.fleet.radius_m
+        gap_m = self._driver.senses.memory.trusted_m.min(axis=0) - radius_m
+        return np.clip(1 - gap_m / 0.22, 0, 1)
 
     def _count(self, rewards: NDArray, failed: NDArray) -> None:
         arena = self._arena
@@ -86,6 +111,7 @@ class DrivingEnv(VecEnv):
         return {
             "reward_per_step": totals["reward"] / max(totals["steps"], 1),
             "collisions_per_min": totals["collisions"] / max(totals["minutes"], 1e-9),
+            "hazard_per_min": totals["hazard"] / max(totals["minutes"], 1e-9),
             "share_of_speed": totals["pace"] / max(totals["steps"], 1),
             "success_rate": totals["succeeded"] / max(totals["judged"], 1),
         }

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from v2r_nodes.core.policy import ACTIONS
 from v2r_nodes.core.senses import FEATURES, MIRROR_ORDER, MIRROR_SIGN
+from v2r_nodes.train.policy_env import OBSERVED
 
 _WIDTHS = (160, 128)
 _MIRRORED_ACTIONS = [int(np.flatnonzero((action * (1, -1) == ACTIONS).all(axis=1))[0]) for action in ACTIONS]
@@ -18,13 +19,14 @@ _MIRRORED_ACTIONS = [int(np.flatnonzero((action * (1, -1) == ACTIONS).all(axis=1
 class Mirrored(nn.Module):
     """An MLP's answer for a scene plus its answer for the mirror image, with the outputs reordered by `swap`."""
 
-    def __init__(self, swap: list[int], scale: float) -> None:
+    def __init__(self, inputs: int, swap: list[int], scale: float) -> None:
         super().__init__()
-        self.hidden = nn.Sequential(nn.Linear(FEATURES, _WIDTHS[0]), nn.ReLU(), nn.Linear(*_WIDTHS), nn.ReLU())
+        self.hidden = nn.Sequential(nn.Linear(inputs, _WIDTHS[0]), nn.ReLU(), nn.Linear(*_WIDTHS), nn.ReLU())
         self.head = nn.Linear(_WIDTHS[1], len(swap))
         for layer, gain in ((self.hidden[0], 1.4), (self.hidden[2], 1.4), (self.head, scale)):
             MaskableActorCriticPolicy.init_weights(layer, gain)
-        self.mirror = nn.Buffer(torch.eye(FEATURES)[:, MIRROR_ORDER] * torch.tensor(MIRROR_SIGN), persistent=False)
+        mirror = torch.eye(FEATURES)[:, MIRROR_ORDER] * torch.tensor(MIRROR_SIGN)
+        self.mirror = nn.Buffer(torch.block_diag(mirror, torch.eye(inputs - FEATURES)), persistent=False)
         self.swap = nn.Buffer(torch.eye(len(swap))[:, swap], persistent=False)
         self.fast = False
 
@@ -42,15 +44,15 @@ class _Heads(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.actor, self.critic = Mirrored(_MIRRORED_ACTIONS, 0.01), Mirrored([0], 0.5)
+        self.actor, self.critic = Mirrored(FEATURES, _MIRRORED_ACTIONS, 0.01), Mirrored(OBSERVED, [0], 0.5)
         # Where the CPU has bfloat16, it runs the hidden layers three times as fast.
         self.actor.fast = self.critic.fast = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.actor(features), self.critic(features)
+        return self.forward_actor(features), self.critic(features)
 
     def forward_actor(self, features: Tensor) -> Tensor:
-        return self.actor(features)
+        return self.actor(features[:, :FEATURES])
 
     def forward_critic(self, features: Tensor) -> Tensor:
         return self.critic(features)
