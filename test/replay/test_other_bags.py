@@ -107,6 +107,11 @@ def test_every_form_gives_the_pipelines_commands(v2r, frames, expected, form, co
         assert commands(result) == expected and any(linear for linear, *_ in expected)
 
 
+def test_a_topic_that_ros_2_would_not_allow(v2r, frames):
+    result = v2r(write(Path("in.bag"), camera(frames[:2], "cam/0/left-eye"), "ros1"), "--write-bag")
+    assert result["image_topic"] == "cam/0/left-eye" and v2r(result["files"]["bag"], "--check")["passed"]
+
+
 def test_a_split_bag_is_read_in_order_and_a_missing_part_is_named(v2r, frames):
     Path("split").mkdir()
     for index, row in enumerate(camera(frames[:12], kind=COMPRESSED)):

@@ -4,11 +4,11 @@ import os
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from std_msgs.msg import String
 
-from v2r_nodes.bench.recording import eventful_drive
 from v2r_nodes.bench.rig import Rig, wait_for
 from v2r_nodes.core.isolation import isolate
 from v2r_nodes.core.resources import shipped
@@ -46,13 +46,12 @@ def test_even_a_base_in_its_own_domain_hears_nothing_on_cmd_vel(driven, tmp_path
     assert any(command.moving for _, command in viewer.commands) and not base.commands + other.commands
 
 
-def test_a_recordings_changes_are_made_again(frames, tmp_path, monkeypatch):
-    eventful_drive(frames, tmp_path / "bag", 0.5, namespace="played", timeout_s=1)
+def test_a_recordings_changes_are_made_again(tmp_path, monkeypatch):
     isolation, states = isolate(), []
     monkeypatch.setenv("ROS_DOMAIN_ID", isolation.variables["ROS_DOMAIN_ID"])
     with Rig(base=None) as rig:
         rig.node.create_subscription(String, "guidance/state", lambda state: states.append(state.data), 10)
-        play(tmp_path / "bag", tmp_path, isolation)
+        play(Path(__file__).with_name("format_1.mcap.zstd"), tmp_path, isolation)
     assert '"chair"' in states[-1] and any('"person"' in state for state in states)
     assert "too_dark" in rig.reasons(0) and any(status.get("task") == "follow" for _, status in rig.statuses)
 

@@ -35,7 +35,7 @@ def drive(request, frames, tmp_path_factory):
     (layout, mode), root = request.param, tmp_path_factory.mktemp("drive")
     policy = shutil.copy(shipped("models") / "avoid.onnx", root / "mine.onnx")
     options = {"namespace": layout, "layout": layout, "record_frames": mode, "timeout_s": 1, "policy": policy}
-    heard = eventful_drive(frames, root / "my drive", 0.7, **options)
+    heard = eventful_drive(frames, root / "my drive", 0.7, everything=True, **options)
     os.remove(policy)
     return SimpleNamespace(path=root / "my drive", heard=heard, mode=mode, namespace=f"/{layout}")
 
@@ -77,7 +77,9 @@ def test_other_tools_read_it(drive):
         count = reader.message_count
     names = "odom perception/labels guidance/labels policy/command policy/status guidance/state recording/policy"
     camera = "camera/image_raw" + "/compressed" * (drive.mode == "jpeg")
-    assert {f"{drive.namespace}/{name}" for name in [*names.split(), camera]} <= seen.keys()
+    assert {
+        f"{drive.namespace}/{name}" for name in [*names.split(), camera, "camera/camera_info", "scan"]
+    } <= seen.keys()
     assert not any("cmd_vel" in topic for topic in seen)
     assert len(json.loads(seen[f"{drive.namespace}/recording/settings"].data)["models"]["segmenter"]["sha256"]) == 64
     assert seen[f"{drive.namespace}/policy/status"].message.startswith("shutdown")
@@ -85,8 +87,12 @@ def test_other_tools_read_it(drive):
         assert sum(1 for _ in make_reader(file, validate_crcs=True).iter_messages()) == count
 
 
-@pytest.mark.parametrize("change", [("--policy", "rule"), ("--target", "chair"), ("--robot", "jackal")])
+@pytest.mark.parametrize(
+    "change", [("--policy", "rule"), ("--target", "chair"), ("--robot", "jackal"), ("--segmenter", "other.onnx")]
+)
 def test_what_if_shows_differences_and_can_be_kept_as_a_new_baseline(v2r, drive, change):
+    model = (shipped("models") / "indoor.onnx").read_bytes()
+    Path("other.onnx").write_bytes(model.replace(b'["floor", "rug", "wall"', b'["wall", "rug", "floor"'))
     result = v2r(drive.path, *change, "--check", "--write-bag")
     assert result["status"] == 1 and result["differences"] and "first difference" in result["failure"]
     page = Path(result["files"]["report"]).read_text()
@@ -117,6 +123,24 @@ def test_any_beginning_of_it_replays_exactly(v2r, drive, seed):
     Path("cut.mcap").write_bytes(whole[: round(random.Random(seed).uniform(0.5, 0.9) * len(whole))])
     result = v2r("cut.mcap", "--check")
     assert result["passed"] and result["damaged"] and result["compared"] > 10
+
+
+def test_a_drive_while_disabled_passes_no_check_but_shows_what_the_robot_would_have_done(v2r, drive):
+    def never_enabled(message):
+        message = edited(edited(message, '"enable": true', '"enable": false'), '"call": "enable"', '"call": "disable"')
+        return edited(message, '"disable", "args": {"now', '"disable", "args": {"reason": "disabled"}, "was": {"now')
+
+    baseline = v2r(rewritten(drive.path, never_enabled), "--write-bag")["files"]["bag"]
+    result = v2r(baseline, "--check")
+    assert not result["differences"] and "nothing was decided" in result["failure"] and "--enable" in result["notes"][0]
+    assert v2r(baseline, "--enable")["reasons"]["driving"] > 20
+
+
+def test_a_recording_of_format_1_opens_whole(v2r):
+    """The models may have changed since, so its commands are not required."""
+    for source in ("labels", "frames"):
+        result = v2r(Path(__file__).with_name("format_1.mcap.zstd"), "--from", source)
+        assert (result["status"], result["compared"], result["lost"], result["damaged"]) == (0, 45, 0, False)
 
 
 def test_a_bag_is_never_overwritten(drive, tmp_path):

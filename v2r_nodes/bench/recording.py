@@ -13,16 +13,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import TwistStamped
+from geometry_msgs.msg import Point, TwistStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
+from sensor_msgs.msg import CameraInfo, LaserScan
 
 from v2r_nodes.bench.launched import Launched
 from v2r_nodes.bench.layout import measure
 from v2r_nodes.bench.rig import RATE_HZ, RELIABLE, Camera, Rig, load, wait_for
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.images import Rgb
+from v2r_nodes.nodes.surroundings import pinhole_info
 from v2r_nodes.replay.bag import Bag
 from v2r_nodes.replay.job import Outputs, replay
 from v2r_nodes.replay.messages import stamp_ns
@@ -42,8 +44,13 @@ def rendered_frames(count: int = 90, size: tuple[int, int] = (640, 480)) -> list
     return frames + frames[-2:0:-1]
 
 
-def eventful_drive(frames: list[Rgb], folder: Path, phase_s: float, **options: Any) -> list[tuple[int, float, float]]:
-    """Record a drive with dropped frames, two target switches and two faults. Gives the commands heard outside."""
+def eventful_drive(
+    frames: list[Rgb], folder: Path, phase_s: float, everything: bool = False, **options: Any
+) -> list[tuple[int, float, float]]:
+    """Record a drive with dropped frames, two target switches and two faults. Gives the commands heard outside.
+
+    `everything` adds a calibration, a lidar, a click and a swap.
+    """
     heard: list[tuple[int, float, float]] = []
     with Rig(options.get("namespace", "")) as rig, Camera(rig, frames).running() as camera:
         subscribe: Any = rig.node.create_subscription
@@ -59,9 +66,7 @@ def eventful_drive(frames: list[Rgb], folder: Path, phase_s: float, **options: A
             with _changed(camera, rate_hz=400.0):  # faster than any segmenter, so that perception drops frames
                 time.sleep(0.15)
             rig.trigger("guidance/follow/person")
-            follow = Parameter("task", value="follow").to_parameter_msg()
-            request = SetParametersAtomically.Request(parameters=[follow])
-            rig.call(SetParametersAtomically, "policy/set_parameters_atomically", request)
+            _set(rig, "policy", task="follow")
             time.sleep(phase_s)
             odometry = rig.node.create_publisher(Odometry, "odom", RELIABLE)
             rig.node.create_timer(0.02, lambda: odometry.publish(_odometry(rig)))
@@ -72,6 +77,8 @@ def eventful_drive(frames: list[Rgb], folder: Path, phase_s: float, **options: A
                     time.sleep(0.2)
                 time.sleep(phase_s / 2)
                 rig.enable()
+            if everything:
+                _other_inputs(rig, frames[0].shape[1], frames[0].shape[0], phase_s)
             rig.trigger("guidance/follow/chair")
             time.sleep(phase_s)
     return heard
@@ -153,6 +160,31 @@ def costs(frames: list[Rgb], folder: str, scratch: Path, seconds: float, rounds:
             lost = sum(run["frames"] - run["decided"] for run in runs[mode])
             about = {"camera": runs[mode][0]["camera"], "recording": mode, "undecided": lost}
             yield about | {key: round(value, 1) for key, value in figures.items()}
+
+
+def _other_inputs(rig: Rig, width: int, height: int, phase_s: float) -> None:
+    info, scan = pinhole_info(80, width, height), LaserScan(angle_increment=0.01, range_max=9.0, ranges=[0.25] * 628)
+    info.d = [-0.1, 0.02, 0.0, 0.0, 0.0]
+    infos = rig.node.create_publisher(CameraInfo, "camera/camera_info", RELIABLE)
+    scans = rig.node.create_publisher(LaserScan, "scan", RELIABLE)
+    clicks = rig.node.create_publisher(Point, "guidance/overlay_mouse_left", RELIABLE)
+    rig.node.create_timer(0.1, lambda: infos.publish(info))
+    rig.node.create_timer(0.1, lambda: scans.publish(scan))
+    wait_for(lambda: rig.status.get("reason") == "lidar_veto", 5)
+    scan.ranges = [5.0] * 628
+    rig.trigger("guidance/clear")
+    _set(rig, "guidance", swap="rug:sofa")
+    wait_for(clicks.get_subscription_count, 5)
+    time.sleep(phase_s / 2)
+    clicks.publish(Point(x=0.5 * width, y=0.3 * height))
+    time.sleep(phase_s / 2)
+    rig.trigger("guidance/next")
+
+
+def _set(rig: Rig, node: str, **values: str) -> None:
+    parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+    request = SetParametersAtomically.Request(parameters=parameters)
+    rig.call(SetParametersAtomically, f"{node}/set_parameters_atomically", request)
 
 
 @contextmanager

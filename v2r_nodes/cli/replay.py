@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--target", metavar="CLASS", help="follow this throughout, in place of the recorded targets; '' for none")
     add("--robot", metavar="PROFILE", help="a robot preset, or your profile's YAML file")
     add("--task", type=name, choices=("avoid", "follow"), help="do this throughout; --target implies follow")
+    add("--enable", action="store_true", default=None, help="be enabled throughout, as for a drive by joystick")
     add = parser.add_argument_group("other people's bags").add_argument
     add("--image-topic", "--image_topic", default="", metavar="TOPIC", help="the camera, if the bag has several")
     add("--odom-topic", "--odom_topic", metavar="TOPIC", help="odometry, if it is not obvious; '' ignores it")
@@ -65,7 +66,7 @@ def run(args: argparse.Namespace) -> Result:
 
     started_s, results, names = time.monotonic(), [], set()
     for number, (path, files) in enumerate(bags.items(), 1):
-        title = path.absolute().name if path.is_dir() else path.name.partition(".")[0]
+        title = path.resolve().name if path.is_dir() else path.name.partition(".")[0]
         title += f"-{number}" * (title in names)
         names.add(title)
         results.append(_replay(args, path, files, out / title if out and len(bags) > 1 else out))

@@ -21,7 +21,7 @@ def draw_overlay(rgb: Rgb | None, labels: Labels, command: Command | None = None
     if rgb is None and width < _MIN_WIDTH_PX:
         width, height = _MIN_WIDTH_PX, max(1, round(height * _MIN_WIDTH_PX / width))
     ids: Any = cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    picture: Any = COLOURS.take(ids, axis=0)
+    picture: Any = cv2.applyColorMap(ids, COLOURS[:, None])
     if rgb is not None:
         picture = cv2.addWeighted(rgb, 0.55, picture, 0.45, 0)
     outlines = cv2.findContours((ids == TARGET).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

@@ -16,7 +16,6 @@ from importlib import import_module
 from typing import Any
 
 from v2r_nodes.core.errors import UserError, unknown
-from v2r_nodes.graph.description import parameters_in
 from v2r_nodes.graph.options import LAUNCHERS_VARIABLE, PARAMETERS, parse, split
 from v2r_nodes.nodes.middleware import frame_profile, watchdog_profile
 
@@ -98,6 +97,7 @@ class Host:
 
     def record(self, arguments: list[str]) -> None:
         """Be the recorder, which is no ROS node: it must not count as a listener on any topic."""
+        from v2r_nodes.graph.description import parameters_in
         from v2r_nodes.replay.recorder import Recorder
 
         given = parameters_in(arguments)

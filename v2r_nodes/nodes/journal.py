@@ -17,6 +17,7 @@ from v2r_nodes.replay import wire
 FRAMES_BYTES = 32 * 2**20  # With this much waiting, frames are left out. The labels and the calls still go.
 MOST_BYTES = 128 * 2**20  # With this much, the recording ends: one with calls missing could not be replayed.
 IDLE_S = 0.1
+START_S = 30.0  # for the recorder, which starts with the nodes
 COURTESY_S = 0.003  # lets a command reach the base before the sending competes for a core
 ENTRY_BYTES = 1000
 
@@ -68,9 +69,12 @@ class Journal:
     def _run(self) -> None:
         try:
             with socket.socket(socket.AF_UNIX) as line:
-                while line.connect_ex(wire.address(self._address)):  # The recorder starts with the nodes.
-                    if self._closing or self.state != "on":
+                deadline_s = time.monotonic() + START_S
+                while line.connect_ex(wire.address(self._address)):
+                    if self._closing:
                         return
+                    if time.monotonic() > deadline_s:
+                        raise ConnectionError
                     time.sleep(IDLE_S)
                 wire.require_own_user(line)
                 self._send_all(line)

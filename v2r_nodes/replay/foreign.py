@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from v2r_nodes.core.errors import UserError
+from v2r_nodes.core.frame_timing import BELIEVABLE_DELAY_S
 from v2r_nodes.core.images import BadFrame, DepthImage
 from v2r_nodes.core.lens import calibration_of, is_rectified
 from v2r_nodes.core.odometry import RecentPoses
@@ -150,4 +151,6 @@ class Script:
         yield Step(time_ns, "perception", {"call": "see", **named}, {})
         pose = self._poses.at(stamped_ns / 1e9, time_ns / 1e9)
         entry = {"call": "drive", "now_s": self._now_s, "pose": pose, "odom_s": self._poses.used_s}
+        delay_s = (time_ns - stamped_ns) / 1e9  # up to the recorder, if the camera shared its clock
+        entry["delay_s"] = delay_s if 0 <= delay_s <= BELIEVABLE_DELAY_S else None
         yield Step(time_ns, "foreign", entry | {"driven": self._moving if self._inputs.cmd_vel else None}, {})

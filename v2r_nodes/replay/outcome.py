@@ -39,7 +39,7 @@ class Outcome:
             return f"{self.lost} recorded calls are missing from its middle, so the drive cannot be vouched for"
         if self.plan.stand_ins:
             return "a model that it was recorded with is not on this computer"
-        return "" if story.decisions else "no frame in it was usable, so nothing was decided"
+        return "" if story.decisions else "the robot was disabled or had a fault throughout, so nothing was decided"
 
     def verdict(self) -> str:
         story = self.story
@@ -60,6 +60,8 @@ class Outcome:
             notes.append(f"The recorder fell behind and left out {self.unsegmented} frames; their labels were used.")
         if story.undecodable:
             notes.append(f"{story.undecodable} frames cannot be decoded: {story.frame_error}.")
+        if plan.recorded and not plan.what_if.enable and story.reasons["disabled"] > story.frames / 2:
+            notes.append("The robot was disabled for most of this drive; --enable shows what it would have done.")
         if plan.recorded and plan.from_frames and plan.recorded.live and plan.recorded.options.record_frames == "jpeg":
             notes.append("Frames that were recorded as JPEG give slightly other labels than the robot had.")
         if plan.inputs and any(name.endswith("/recording/policy") for name in self.bag.topics):
@@ -77,7 +79,7 @@ class Outcome:
             "frames": story.frames,
             "duration_s": round(story.time_s, 3),
             "source": "frames" if plan.from_frames else "labels",
-            "image_topic": plan.setup.topic(plan.setup.options.image_topic),
+            "image_topic": plan.inputs.image if plan.inputs else plan.setup.topic(plan.setup.options.image_topic),
             "what_if": plan.what_if.given(),
             "compared": story.compared,
             "differences": self.differences,
@@ -91,25 +93,27 @@ class Outcome:
 
     def report(self, video: Path) -> Report:
         story, plan = self.story, self.plan
-        changes = ", ".join(f"{name} {value or 'none'}" for name, value in plan.what_if.given().items())
+        changes = ", ".join(
+            "enabled" if value is True else f"{name} {value or 'none'}" for name, value in plan.what_if.given().items()
+        )
         reacts = plan.recorded and not changes and not self.differences
         about = [f"What if: {changes}." * bool(changes), "" if reacts else OPEN_LOOP]
         behind = story.curves(behind=True) if self.differences or plan.inputs else {}
         about.append("The bag's own commands are drawn in orange." * bool(behind))
         options, robot = plan.setup.options, plan.setup.robot
         figures: dict[str, object] = {"Frames": story.frames, "Length": f"{story.time_s:.1f} s"}
-        figures["Decisions"] = ", ".join(f"{reason} {count}" for reason, count in story.reasons.most_common())
+        figures["Decisions"] = ", ".join(f"{reason}\xa0{count}" for reason, count in story.reasons.most_common())
         figures["Robot"] = f"{Path(options.robot).name}: {robot.speed_mps:g} m/s, camera at {robot.camera.height_m:g} m"
         if plan.inputs:
             names = {"image": "Camera", "info": "CameraInfo", "odom": "Odometry", "scan": "Lidar"}
             figures |= {title: getattr(plan.inputs, name) or "none" for name, title in names.items()}
         for job, model in plan.setup.models.items():
-            title = "Segmenter" if job == "segmenter" else f"Policy to {job}"
+            title = "Segmenter" if job == "segmenter" else f"{job.title()}\xa0policy"
             figures[title] = f"{model['name']}, SHA-256 {model['sha256'][:12]}"
         if options.policy == "rule":
             figures["Policy"] = "rule"
         return Report(
-            title=f"Replay of {self.bag.path.absolute().name}",
+            title=f"Replay of {self.bag.path.resolve().name}",
             verdict=self.verdict(),
             passed=not (self.differences or self.lost),
             video=video,

@@ -1,7 +1,9 @@
 """What to rerun a bag with: the settings that it recorded, and the user's changes to them."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from v2r_nodes.core import resources
 from v2r_nodes.core.errors import UserError
@@ -24,8 +26,9 @@ class WhatIf:
     target: str | None = None
     robot: str | None = None
     task: str | None = None
+    enable: bool | None = None
 
-    def given(self) -> dict[str, str]:
+    def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
@@ -72,8 +75,8 @@ def make_plan(bag: Bag, request: Request) -> Plan:
         raise UserError(f"the policy {what_if.policy} was trained to {own_task}, not to {what_if.task}; change either")
     if recorded is None:
         inputs = choose_inputs(bag, request.image_topic, request.odom_topic, request.scan_topic, robot.image_topic)
-        topics = {"image_topic": inputs.image, "odom_topic": inputs.odom, "scan_topic": inputs.scan}
-        options = Options(task=own_task or "avoid", enable=True, **topics)  # type: ignore[arg-type]
+        image, odom, scan = map(_ros2_topic, (inputs.image, inputs.odom, inputs.scan))
+        options = Options(task=own_task or "avoid", enable=True, image_topic=image, odom_topic=odom, scan_topic=scan)
     else:
         inputs, options = None, recorded.options
     # The recorded labels are upright by the recorded profile.
@@ -83,12 +86,17 @@ def make_plan(bag: Bag, request: Request) -> Plan:
         raise UserError(f"{cause}; leave out --from labels")
     from_frames = bool(needs_frames) or request.source == "frames"
     policy_task = own_task or options.task
-    setup = Setup(replace(options, **what_if.given()), robot, {}, bool(recorded and recorded.live))  # type: ignore[arg-type]
+    setup = Setup(replace(options, **what_if.given()), robot, {}, bool(recorded and recorded.live))
     plan = Plan(setup, what_if, recorded, inputs, policy_task, from_frames)
     if recorded:
         _find_recorded_models(plan, recorded, bag.path if bag.path.is_dir() else bag.path.parent)
     _compare_models(plan)
     return plan
+
+
+def _ros2_topic(name: str) -> str:
+    """ROS 1 and other writers allow names that ROS 2 does not, such as /cam/0/image."""
+    return re.sub(r"\b(?=\d)", "_", re.sub(r"[^A-Za-z0-9_/]|/$|/(?=/)", "_", name))
 
 
 def _find_recorded_models(plan: Plan, recorded: Setup, folder: Path) -> None:

@@ -34,7 +34,7 @@ class Playback:
 def describe_played(playback: Playback, isolation: Isolation, scratch: Path) -> list[Process]:
     """`scratch` gets the robot's profile, and must outlast the processes."""
     path = Path(playback.bag).expanduser().absolute()
-    what_if = WhatIf(**{name: getattr(playback, name) or None for name in vars(WhatIf())})
+    what_if = WhatIf(**{name: value for name, value in asdict(playback).items() if value and hasattr(WhatIf, name)})
     with Bag(path) as bag:
         plan = make_plan(bag, Request(what_if, "frames", playback.image_topic))
         routes = {name: role for name, role in _routes(plan).items() if name in bag.topics}

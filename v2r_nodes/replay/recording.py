@@ -8,7 +8,7 @@ import json
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,8 @@ class Setup:
     live: bool = True  # whether a robot made it, and not a replay of someone else's bag
 
     def text(self) -> str:
-        return json.dumps({"format": FORMAT, "version": __version__, **asdict(self)})
+        stored = replace(self, options=replace(self.options, record=""))  # A bag may be moved and shared.
+        return json.dumps({"format": FORMAT, "version": __version__, **asdict(stored)})
 
     def topic(self, name: str) -> str:
         namespace = self.options.namespace.strip("/")

@@ -85,7 +85,7 @@ class Rerun:
             elif step.stage == "policy":
                 yield from self._pilot(step)
             elif step.stage == "foreign" and self._newest:
-                yield self._drive(self._newest, **{k: v for k, v in step.entry.items() if k != "call"})
+                yield self._drive(self._newest, step.entry)
 
     def _see(self, seen: Seen) -> None:
         entry, self._newest = seen.entry, seen
@@ -154,12 +154,16 @@ class Rerun:
             if (task, args["standoff_m"]) != (before.task, before.standoff_m):
                 yield Event(self._now_s, f"Task: {task}, with a stand-off of {args['standoff_m']:g} m")
             stage.task(task, args["standoff_m"])
+        elif call in ("disable", "outside") and self._what_if.enable:
+            pass
         elif call != "chosen" or self._what_if.target is None:
             _plain_call(stage, call, args)
 
     def _decide(self, entry: dict[str, Any]) -> Decision:
         args, recorded = entry["args"], Command(**entry["command"])
         now_s = self._now_s = args["now_s"]
+        if self._what_if.enable:
+            self._keep_enabled(now_s)
         if entry["call"] == "check":
             seen, self._refused = self._refused, None
             frame, stamp_ns = (Frame(seen), seen.entry["stamp_ns"]) if seen else (None, 0)
@@ -176,15 +180,13 @@ class Rerun:
         delay_s = entry.get("age_s") if self._plan.setup.live else None
         return Decision(now_s, command, recorded, self._guidance.state, frame, stamp_ns, _pose(args), delay_s)
 
-    def _drive(self, seen: Seen, now_s: float, pose: Pose | None, odom_s: float | None, driven: Any) -> Decision:
+    def _drive(self, seen: Seen, entry: dict[str, Any]) -> Decision:
         """One frame of someone else's bag, as the nodes would take it."""
         policy, guidance, sight = self._policy, self._guidance, seen.sight
-        about = _about(seen.entry) | {"odom_s": odom_s}
+        about, now_s, pose = _about(seen.entry | entry), entry["now_s"], entry["pose"]
         frame = Frame(seen, sight.labels if sight else None)
         policy.picture(sight.verdict if sight else "bad_frame")
-        safety = policy.safe.safety
-        if safety.state is State.DISABLED:  # Nobody is there to enable it, and the rest of the bag would tell nothing.
-            policy.enable(now_s)
+        self._keep_enabled(now_s)  # After a long fault, the rest of the bag would otherwise tell nothing.
         if frame.labels is None:
             command = policy.check(now_s)
         else:
@@ -196,7 +198,12 @@ class Rerun:
             frame.guided = guidance.apply(frame.labels, now_s, pose, seen.rgb, policy.safe.command, **about)
             policy.chosen(guidance.state["choice"])
             command = policy.decide(frame.guided, now_s, now_s, now_s, pose, **about)
-        return Decision(now_s, command, None, guidance.state, frame, seen.entry["stamp_ns"], pose, driven=driven)
+        found = about["stamp_ns"], pose, entry["delay_s"], entry["driven"]
+        return Decision(now_s, command, None, guidance.state, frame, *found)
+
+    def _keep_enabled(self, now_s: float) -> None:
+        if self._policy.safe.safety.state is State.DISABLED:
+            self._policy.enable(now_s)
 
     def _true_view(self, hfov_deg: float, aspect: float) -> tuple[float, float]:
         """Without a calibration the field of view was the recorded profile's, which another profile replaces."""

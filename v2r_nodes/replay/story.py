@@ -9,13 +9,13 @@ from v2r_nodes.core.command import Command
 from v2r_nodes.core.safety import REASONS
 from v2r_nodes.replay.rerun import Decision, Event
 
-SPEED, TURN, DELAY = "Speed, m/s", "Turn, rad/s (left is up)", "Delay from camera to policy, ms"
+SPEED, TURN, DELAY = "Speed, m/s", "Turn, rad/s (left is up)", "Delay since the frame was taken, ms"
 STOPS, TARGET, DIFFERENCES = "Stops", "Target", "Differences from the recording"
 _APART_S = 1.0  # Differences closer together than this are one event.
 
 
 class Story:
-    """Its times count from the first frame."""
+    """Its times count from the first frame. `decisions` are the frames on which safety let the policy decide."""
 
     def __init__(self) -> None:
         self.frames = self.decisions = self.segmented = self.undecodable = 0
@@ -47,10 +47,11 @@ class Story:
         self._follow_guidance(item.guidance)
         command = item.command
         stop = "" if command.moving else command.reason or "standing"
-        if self._band(STOPS, stop) and stop in REASONS:
-            self.events.append((self.time_s, f"Stop, {stop}: {REASONS[stop]}"))
-        elif self.bands[STOPS][-1] == (self.time_s, stop) and stop and not self._said_lately(f"Stop, {stop}"):
-            self.events.append((self.time_s, f"Stop, {stop}"))
+        if stop == "no_frames" and self.frames == 1 and self.time_s < _APART_S:
+            stop = "starting"  # The robot waits for a second frame, to know the camera's rate.
+        text = f"Stop, {stop}: {REASONS[stop]}" if stop in REASONS else f"Stop, {stop}"
+        if self._band(STOPS, stop) and stop and not self._said_lately(text):
+            self.events.append((self.time_s, text))
         other = item.recorded or (Command(*item.driven) if item.driven else None)
         for each, behind in ((command, False), (other, True)):
             if each is not None:
@@ -68,7 +69,7 @@ class Story:
         frame = decision.frame
         if frame:
             self.frames += 1
-            self.decisions += frame.guided is not None
+            self.decisions += decision.command.reason not in REASONS.keys() - {"lidar_veto"}
             self.reasons[decision.command.reason] += 1
             if frame.seen:
                 self.segmented += frame.seen.sight is not None
@@ -86,7 +87,7 @@ class Story:
             self.differing_stops += 1
         self._band(DIFFERENCES, "differs" * decision.differs)
         if decision.differs:
-            text = f"recorded {_said(decision.recorded)}; now {_said(decision.command)}"
+            text = f"recorded {described(decision.recorded)}; now {described(decision.command)}"
             self.first_difference = self.first_difference or f"at {self.time_s:.2f} s: {text}"
             if self.time_s - self._differed_s > _APART_S:
                 self.events.append((self.time_s, f"Differs: {text}"))
@@ -117,5 +118,5 @@ class Story:
             points.extend((self.time_s, value))
 
 
-def _said(command: Command) -> str:
+def described(command: Command) -> str:
     return f"{command.linear_mps:.3g} m/s, {command.angular_rps:+.3g} rad/s ({command.reason})"

@@ -18,7 +18,7 @@ from v2r_nodes.replay.messages import STORE
 
 FILE_BYTES = 2**30  # Under FAT's limit. It also bounds the index, which is kept in memory until a file ends.
 CHUNK_BYTES = 4 * 2**20
-SPARE_BYTES = 256 * 2**20  # left for the rest of the robot's computer; a twentieth of a small disk
+SPARE_BYTES = 256 * 2**20  # left for the rest of the robot's computer; a quarter of a small disk
 _NEVER = {"sec": 0, "nsec": 0}
 # Reliable and transient local, in the numbers that every release reads.
 _LATCHED = yaml.safe_dump(
@@ -71,7 +71,7 @@ class BagWriter:
             self._syncing = threading.Thread(target=_sync, args=(os.dup(self._stream.fileno()),), daemon=True)
             self._syncing.start()
         disk = shutil.disk_usage(self.folder)
-        if disk.total and disk.free < min(SPARE_BYTES, disk.total // 20):
+        if disk.total and disk.free < min(SPARE_BYTES, disk.total // 4):
             raise OSError(errno.ENOSPC, f"the disk is full, but for {disk.free / 1e6:.0f} MB")
         self.split_if_full()
 

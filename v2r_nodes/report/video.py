@@ -15,7 +15,7 @@ from v2r_nodes.core.overlay import draw_caption
 
 BACKGROUND = 24
 # VP9, because some browsers ship without H.264. The default effort would take longer than the drive itself.
-_ENCODER = {"deadline": "realtime", "cpu-used": "8", "crf": "34", "b": "0", "g": "20"}
+_ENCODER = {"deadline": "realtime", "cpu-used": "8", "crf": "32", "b": "0", "g": "20", "lag-in-frames": "0"}
 
 
 def tile(panels: Mapping[str, Rgb], size: tuple[int, int] = (320, 240), columns: int = 2) -> Rgb:
@@ -40,6 +40,7 @@ class WebmWriter:
         self._container = av.open(file, "w", format="webm")
         self._stream: Any = self._container.add_stream("libvpx-vp9", options=_ENCODER)
         self._stream.codec_context.time_base = Fraction(1, 1000)
+        self._stream.codec_context.thread_count = 1  # On pictures this small, more only spin.
         self._last_ms = -1
 
     def add(self, time_s: float, rgb: Rgb) -> None:
