@@ -28,7 +28,7 @@ def models_ms(frames: list[Rgb]) -> float:
     return round(1000 * float(np.median(times_s)), 1)
 
 
-def measure(frames: list[Rgb], folder: str | None, layout: str, seconds: float, **options: Any) -> dict[str, Any]:
+def measure(frames: list[Rgb], folder: str | None, layout: str, seconds: float) -> dict[str, Any]:
     """With `folder` the stack's own camera node plays it; without, a reliable driver outside the stack sends `frames`.
 
     The delay ends when policy/command arrives here: it is sent just after cmd_vel, under the frame's stamp.
@@ -47,7 +47,7 @@ def measure(frames: list[Rgb], folder: str | None, layout: str, seconds: float, 
         else:
             sent_ns = stack.enter_context(Camera(rig, frames).running()).sent_ns
         start_s = time.monotonic()
-        graph = stack.enter_context(Launched(camera=folder or "", fps=RATE_HZ, layout=layout, enable=True, **options))
+        graph = stack.enter_context(Launched(camera=folder or "", fps=RATE_HZ, layout=layout, enable=True))
         rig.await_driving()
         start_up_s = time.monotonic() - start_s
         time.sleep(2)

@@ -1,4 +1,4 @@
-"""Live recordings: an eventful drive, a recorder that is killed, and what recording costs."""
+"""Live recordings: an eventful drive, and a recorder that is killed."""
 
 import json
 import math
@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import Point, TwistStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParametersAtomically
@@ -20,7 +19,6 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, LaserScan
 
 from v2r_nodes.bench.launched import Launched
-from v2r_nodes.bench.layout import measure
 from v2r_nodes.bench.rig import RATE_HZ, RELIABLE, Camera, Rig, load, wait_for
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.images import Rgb
@@ -98,7 +96,7 @@ def exactness(frames: list[Rgb], name: str, layout: str, scratch: Path, phase_s:
                 outcome = replay(bag, Request(source=source), Outputs())
                 row |= {"compared": outcome.story.compared, f"differ_from_{source}": outcome.differences + outcome.lost}
         row |= {"moving": sum(any(command[1:]) for command in heard), "heard_not_in_bag": len(set(heard) - kept)}
-        yield row | {"mb_per_min": round(_megabytes(folder) / outcome.story.time_s * 60)}
+        yield row | {"mb_per_min": round(megabytes(folder) / outcome.story.time_s * 60)}
         shutil.rmtree(folder)
 
 
@@ -138,28 +136,6 @@ def kills(frames: list[Rgb], scratch: Path, trials: int) -> dict[str, Any]:
         **{key: sum(row[key] for row in rows) for key in ("replays", "drove_on")},
         "load": load(),
     }
-
-
-def costs(frames: list[Rgb], folder: str, scratch: Path, seconds: float, rounds: int) -> Iterator[dict[str, Any]]:
-    """The modes take turns, so that a drift of the computer's speed falls on all alike."""
-    for source in (folder, None):
-        runs: dict[str, list[dict[str, Any]]] = {mode: [] for mode in ("off", *MODES)}
-        for mode in list(runs) * rounds:
-            bag = scratch / "timed"
-            options = {} if mode == "off" else {"record": bag, "record_frames": mode}
-            runs[mode].append(measure(frames, source, "single", seconds, **options) | {"mb_per_min": 0.0})
-            if options:
-                with Bag(bag) as made:
-                    count = max(topic.messages for name, topic in made.topics.items() if "image_raw" in name)
-                runs[mode][-1]["mb_per_min"] = _megabytes(bag) / count * RATE_HZ * 60
-                shutil.rmtree(bag)
-        keys = ("median_ms", "p99_ms", "cpu_percent", "memory_mb", "mb_per_min", "load")
-        medians = {mode: {key: float(np.median([run[key] for run in runs[mode]])) for key in keys} for mode in runs}
-        for mode, figures in medians.items():
-            figures["added_ms"] = figures["median_ms"] - medians["off"]["median_ms"]
-            lost = sum(run["frames"] - run["decided"] for run in runs[mode])
-            about = {"camera": runs[mode][0]["camera"], "recording": mode, "undecided": lost}
-            yield about | {key: round(value, 1) for key, value in figures.items()}
 
 
 def _other_inputs(rig: Rig, width: int, height: int, phase_s: float) -> None:
@@ -206,5 +182,5 @@ def _decided(command: Any) -> tuple[int, float, float]:
     return stamp_ns(command), command.twist.linear.x, command.twist.angular.z
 
 
-def _megabytes(folder: Path) -> float:
+def megabytes(folder: Path) -> float:
     return sum(file.stat().st_size for file in folder.iterdir()) / 1e6

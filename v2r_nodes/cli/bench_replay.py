@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
-    from v2r_nodes.bench import footage, recording, replaying
+    from v2r_nodes.bench import footage, recording, recording_cost, replaying
     from v2r_nodes.core.isolation import isolate
 
     parts = args.only or [part for part in PARTS if part != "bags" or args.bags]
@@ -45,6 +45,11 @@ def run(args: argparse.Namespace) -> Result:
         if "speed" in parts:
             tables["speed"] = list(replaying.speeds(frames, scratch, args.seconds))
         if "cost" in parts:
+            turns = max(1, round(args.seconds / 10))
             with footage.as_folder(frames) as folder:
-                tables["cost"] = list(recording.costs(frames, folder, scratch, args.seconds / 10, args.rounds))
+                tables["cost"] = [
+                    row
+                    for source in (folder, "")
+                    for row in recording_cost.costs(frames, source, scratch, turns, args.rounds)
+                ]
     return Result(tables, "\n\n".join(f"{part}\n\n{markdown(rows)}" for part, rows in tables.items() if rows))
