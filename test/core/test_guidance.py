@@ -173,3 +173,17 @@ def test_presets_load_and_apply_and_bad_ones_are_refused(guidance, tmp_path):
         (tmp_path / "mine.yaml").write_text(text)
         with pytest.raises(UserError, match="mine.yaml"):
             load_presets(tmp_path / "mine.yaml")
+
+
+def test_a_choice_made_while_the_nearest_flickered_still_takes_the_nearest(stage, guidance):
+    look(stage(movers=[person((13.5, 11))]), guidance, coloured=True)
+    guidance.change(target="person")
+    assert watch(stage(movers=[person((13.5, 11)), person((11.3, 9.8))]), guidance, 1, coloured=True)[-1] == {1}
+
+
+def test_a_click_on_someone_just_beside_a_nearer_person_takes_the_one_clicked(stage, guidance):
+    sim = stage(movers=[person((11.2, 10)), person((13, 10.55))])
+    look(sim, guidance, coloured=True)
+    row, column = np.argwhere(sim.things(0, *SIZE) == FIRST_MOVER + 1).mean(axis=0)
+    guidance.click(column / SIZE[0], row / SIZE[1])
+    assert watch(sim, guidance, 1, coloured=True)[-1] == {1}

@@ -1,4 +1,4 @@
-"""The time that guidance and the policy stage take for a frame, in closed loop with corrupted labels and a crowd."""
+"""The time that guidance and the policy stage take for a frame, in closed loop with corrupted labels."""
 
 import time
 
@@ -15,12 +15,12 @@ from v2r_nodes.sim.scenarios import BUILT_IN, stream
 _EPISODES, _FRAMES = 5, 100
 
 
-def measure(width: int, height: int) -> dict[str, float]:
+def measure(width: int, height: int, crossing: int) -> dict[str, float]:
     robot, arena, times = load_profile("generic"), Arena(1), []
     for number in range(_EPISODES):
         rng = stream(0, number, training=False)
         world = BUILT_IN["cluttered_hallway"](robot.radius_m, rng)
-        arena.begin(0, Episode("follow", world, robot, Conditions(label_noise=1), rng, crossing=3, marked=False))
+        arena.begin(0, Episode("follow", world, robot, Conditions(label_noise=1), rng, crossing=crossing, marked=False))
         guidance, pilot, command = Guidance(robot), Pilot(robot, "follow"), Command()
         guidance.change(target="person")
         for frame in range(_FRAMES):

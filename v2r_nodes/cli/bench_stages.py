@@ -17,6 +17,10 @@ def run(args: argparse.Namespace) -> Result:
 
     from v2r_nodes.bench.stages import measure
 
-    rows = {f"{width}x{height}": measure(width, height) for width, height in tqdm(_SIZES, unit="size", leave=False)}
-    lines = (f"{size:8}" + "  ".join(f"{key} {ms:.2f}" for key, ms in row.items()) for size, row in rows.items())
+    cases = [(*size, crossing) for crossing in (3, 0) for size in _SIZES]
+    rows = {
+        f"{width}x{height}{'' if crossing else ' alone'}": measure(width, height, crossing)
+        for width, height, crossing in tqdm(cases, unit="case", leave=False)
+    }
+    lines = (f"{size:15}" + "  ".join(f"{key} {ms:.2f}" for key, ms in row.items()) for size, row in rows.items())
     return Result(rows, "\n".join(lines))

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 Mask = NDArray[np.bool_]
 
 _WIDTH = 160  # wider pictures are sampled
-_MOST_PIXELS = 4000
+_MOST_PIXELS = 2000
 _HUE = (0.05, 0.16)  # the least and the most by which a hue may differ, in shares of the mean channel
 _WIDEN_PER_S = 0.05  # while the object is not found, since the light may have changed
 _SHADE = 0.6  # how far the logarithm of brightness may differ
 _ADAPT_S = 1.5
 _RIVALS, _FEWEST_PIXELS = 5, 25
-_SURROUNDINGS = (slice(7, None, 20), slice(9, None, 23))
+_SURROUNDINGS = (slice(7, None, 20), slice(9, None, 25))
 _CLEAR = np.ones((9, 9), np.uint8)  # a segmenter's outline is not trusted within this
 _TOUCH = np.ones((3, 3), np.uint8)
 _SUM = np.ones(3, np.float32)
@@ -28,7 +28,10 @@ def _colours(pixels: NDArray) -> tuple[NDArray, NDArray]:
 
 def _squared_distances(hues: NDArray, others: NDArray) -> NDArray:
     """[other, hue]"""
-    return (others * others @ _SUM)[:, None] - 2 * others @ hues.T + hues * hues @ _SUM
+    squares = -2 * others @ hues.T
+    squares += (others * others @ _SUM)[:, None]
+    squares += hues * hues @ _SUM
+    return squares
 
 
 class Swatch:
@@ -40,7 +43,7 @@ class Swatch:
         self._size = max(round(mask.shape[1] / step), 1), max(round(mask.shape[0] / step), 1)
         self.coarse = self._sampled(mask.view(np.uint8))
         frame = self._sampled(rgb)
-        self._places = np.flatnonzero(self.coarse)
+        self._places = np.flatnonzero(self.coarse.view(bool))
         self.hues, self.shades = _colours(frame.reshape(-1, 3).take(self._places, axis=0))
         around = _colours(frame[_SURROUNDINGS][cv2.dilate(self.coarse, _CLEAR)[_SURROUNDINGS] == 0])[0]
         self.from_surroundings = _squared_distances(self.hues, around).min(axis=0, initial=1)
@@ -93,8 +96,8 @@ class Appearance:
             same_hue &= self._squared < _squared_distances(swatch.hues, self._rivals).min(axis=0)
         self._alike = same_hue & (np.abs(swatch.shades - self._shade) < _SHADE)
         telling = swatch.from_surroundings > np.minimum(self._squared, _HUE[0] ** 2)
-        self._similar = telling & ~same_hue & (self._squared < (1.3 * _HUE[1]) ** 2)
-        votes = swatch.spread(telling * (self._alike - np.float32(1) * ~same_hue))
+        self._unlike = telling & ~same_hue
+        votes = swatch.spread((telling & self._alike).view(np.int8) - self._unlike.view(np.int8))
         # A pixel without a vote goes with its neighbours, and failing those with what is above and below it.
         score = cv2.blur(votes, (3, 5)) + 0.05 * cv2.blur(votes, (9, 31))
         own = (score > (1e-4 if self._strict else -1e-4)).view(np.uint8) & swatch.coarse
@@ -111,7 +114,7 @@ class Appearance:
             self._shade += share * (float(swatch.shades[picked].mean()) - self._shade)
             wanted = 2.5 * max(float(self._squared[picked].mean()), 0) ** 0.5
             self._tolerance += min(3 * share, 1) * (min(max(wanted, _HUE[0]), _HUE[1]) - self._tolerance)
-            self._note_rival(swatch.hues[self._similar & ~inside])
+            self._note_rival(swatch.hues[self._unlike & ~inside & (self._squared < (1.3 * _HUE[1]) ** 2)])
         else:
             self.miss(dt)
 

@@ -61,10 +61,8 @@ class Guidance:
         if self._tracker is None or self._frame is None:
             raise UserError("there is no target in a picture to step from; choose a class first")
         tracker = self._look_for(self._tracker.label)
-        group = tracker.instance_after(self._tracker)
-        if group is None:
+        if not tracker.step_on_from(self._tracker):
             raise UserError(f"no other {NAMES[tracker.label]} is in view; the target is unchanged")
-        tracker.lock(group)
         self._choose(tracker)
 
     def click(self, u: float, v: float) -> None:

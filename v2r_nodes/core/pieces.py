@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +13,7 @@ from v2r_nodes.core.scan import KINDS
 from v2r_nodes.core.vocabulary import Labels
 
 _STEP_V = 0.035  # a step in the lower edge of this share of the picture's height parts two objects
-_EDGE_ERROR_V = 0.04  # how far a segmenter may misplace that edge
+_EDGE_ERRORS_V = np.array([[0], [0.04], [-0.04]])  # how far a segmenter may misplace that edge
 
 
 @dataclass
@@ -33,26 +34,30 @@ class Silhouette:
         self.mask = mask
         self.pieces: list[Piece] = []
         rows, self.width = labels.shape
-        heights = self.mask.sum(axis=0, dtype=np.int16)
-        if not heights.any():
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        if not width:
             return
-        feet = (self.mask * np.arange(1, rows + 1, dtype=np.int16)[:, None]).max(axis=0)
-        columns = np.arange(self.width)
-        grounded = (KINDS[labels[np.minimum(feet, rows - 1), columns]] == 0) & (feet > view.horizon_v * rows)
-        cuts = (np.abs(feet[1:] - feet[:-1]) > _STEP_V * rows) | ((feet[1:] > 0) != (feet[:-1] > 0))
-        starts = np.concatenate([[0], np.flatnonzero(cuts) + 1])
-        self._cut(starts, feet / rows, heights, grounded, view)
+        window = mask[top : top + height, left : left + width]
+        heights = window.sum(axis=0, dtype=np.int16)
+        feet = (window * np.arange(top + 1, top + height + 1, dtype=np.int16)[:, None]).max(axis=0)
+        beneath = labels[np.minimum(feet, rows - 1), np.arange(left, left + width)]
+        grounded = (KINDS[beneath] == 0) & (feet > view.horizon_v * rows)
+        present = feet > 0
+        cuts = (np.abs(feet[1:] - feet[:-1]) > _STEP_V * rows) | (present[1:] != present[:-1])
+        self._cut(left, [0, *(cuts.nonzero()[0] + 1).tolist(), width], feet, np.array([heights, grounded]), view)
         self._hang(self.pieces)
         self._hang(self.pieces[::-1])
 
-    def _cut(self, starts: NDArray, feet_v: NDArray, heights: NDArray, grounded: NDArray, view: View) -> None:
-        ends = np.append(starts[1:], self.width)
-        v = np.maximum.reduceat(feet_v, starts)
-        pixels, touching = np.add.reduceat(np.array([heights, grounded], np.int32), starts, axis=1)
-        x, near_x, far_x = view.to_floor(0.5, v + np.array([[0], [_EDGE_ERROR_V], [-_EDGE_ERROR_V]]))[0]
-        stands = 2 * touching >= ends - starts
-        table = starts, ends, pixels, v, stands, x, near_x * stands, far_x
-        self.pieces = [Piece(*row) for row in zip(*(column.tolist() for column in table), strict=True) if row[2]]
+    def _cut(self, left: int, edges: list[int], feet: NDArray, counts: NDArray, view: View) -> None:
+        """`counts` has each column's pixels, and whether its foot is on the floor."""
+        v = np.maximum.reduceat(feet, edges[:-1]) / len(self.mask)
+        sums = np.add.reduceat(counts, edges[:-1], axis=1, dtype=np.int32).tolist()
+        ranges = view.to_floor(0.5, v + _EDGE_ERRORS_V)[0].tolist()
+        rows = zip(pairwise(edges), v.tolist(), *sums, *ranges, strict=True)
+        for (first, last), foot_v, pixels, touching, x, near_x, far_x in rows:
+            if pixels:
+                stands = 2 * touching >= last - first
+                self.pieces.append(Piece(left + first, left + last, pixels, foot_v, stands, x, near_x * stands, far_x))
 
     @staticmethod
     def _hang(pieces: list[Piece]) -> None:

@@ -6,27 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from v2r_nodes.core.appearance import Appearance, Mask, Swatch
+from v2r_nodes.core.clearing import Clearing
 from v2r_nodes.core.driver import SEARCH_S
 from v2r_nodes.core.geometry import View, carry
-from v2r_nodes.core.pieces import Piece, Silhouette
-from v2r_nodes.core.vocabulary import VEHICLES, WALKERS, Labels, class_ids
+from v2r_nodes.core.instances import EXTENT_M, SPOT, UNRANGED_M, Group, Instances, nearest
+from v2r_nodes.core.pieces import Piece
+from v2r_nodes.core.vocabulary import VEHICLES, WALKERS, Labels
 
-# For each class: the most that one object's pieces spread over, the widest gap between them, and its greatest height.
-_EXTENT_M = np.tile([0.9, 0.06, 3.0], (256, 1))
-for _ids, _extent in (
-    (WALKERS, (0.55, 0.4, 2.3)),
-    (class_ids("chair armchair swivel_chair stool seat"), (0.7, 0.15, 1.3)),
-    (class_ids("table desk coffee_table bench"), (1.5, 0.12, 1.2)),
-    (class_ids("shelf"), (1.3, 0.12, 2.4)),
-    (class_ids("sofa bed rug"), (2.1, 0.1, 1.5)),
-    (VEHICLES, (4.5, 0.5, 4.0)),
-):
-    _EXTENT_M[_ids] = _extent
-_SMALLEST = 0.0004  # of the picture; less than this is not picked as a new target
 _CONFIRM_S = 0.3  # a target that vanishes sooner was a false patch, and the wait for a real one goes on
-_UNRANGED_M = 6.0
 _LEGS_M = 0.7  # people are known by their colour below this, since a low camera sees no higher
-_SPOT = 0.015  # of the picture's width, round a click
+_RECHECK_S = 0.25  # between adjustments of its colour
+_SETTLE_S = 0.25  # for which a choice may still move to a nearer object
 
 
 class Tracker:
@@ -36,43 +26,65 @@ class Tracker:
         self.label, self.status = label, "waiting"
         self._walks = label in WALKERS
         self._moves = self._walks or label in VEHICLES
-        self._width_m, self._gap_m, self._height_m = _EXTENT_M[label].tolist()
+        self._width_m, self._gap_m, self._height_m = EXTENT_M[label].tolist()
         self._x = self._y = self._vx = self._vy = self._seen_s = self._unseen_s = 0.0
         self._ranged, self._sureness = False, 1.0
         self._appearance = Appearance(strict=self._walks)
         self._swatch: Swatch | None = None
+        self._clearing: Clearing | None = None
+        self._confirmed_s = 0.0  # `_seen_s` when its colour was last looked at
         self._others: list[tuple[float, float]] = []  # instances that were seen beside the target, so are not it
-        self._group: list[Piece] = []
+        self._group: Group = []
+        self._settling_s = 0.0
+        self._clicked: int | None = None  # the column, if it was picked by a click
         self._labels: Labels
         self._view: View
-        self._silhouette: Silhouette
+        self._instances: Instances
 
     def update(self, labels: Labels, view: View, rgb: NDArray | None, motion: tuple, dt: float) -> None:
         self._labels, self._view, self._group = labels, view, []
-        mask = labels == self.label
-        self._swatch = Swatch(mask, rgb) if rgb is not None and self.status != "lost" and mask.any() else None
-        if self._swatch and self._appearance.known:
-            mask = self._appearance.sift(self._swatch)
-        self._silhouette = Silhouette(mask, labels, view)
+        mask, self._swatch = labels == self.label, None
+        self._settling_s -= dt
+        if self._settling_s > 0 and self._think_again(mask, rgb):
+            return
+        undisturbed = self._clearing is not None and self._clearing.holds(mask, dt)
+        if self._clearing and undisturbed:
+            mask[:, : self._clearing.first] = mask[:, self._clearing.last :] = False
+        elif rgb is not None and self.status != "lost" and mask.any():
+            self._swatch, self._clearing = Swatch(mask, rgb), None
+            mask = self._appearance.sift(self._swatch) if self._appearance.known else mask
+        self._instances = Instances(self.label, mask, labels, view)
         if self.status == "lost":
             return
         if self.status == "waiting":
-            instances = self.instances()
-            if instances:
-                self.lock(max(instances, key=lambda group: group[0].v), confirmed=False)
+            if group := nearest(self._instances.every()):
+                self._lock(group, confirmed=False)
+                self._settling_s, self._clicked = _SETTLE_S, None
             return
         self._predict(motion, dt)
         anchor = self._find(coloured=self._walks and rgb is not None and self._appearance.known)
         if anchor:
-            self._group = self._gather(anchor, self._silhouette.pieces)
+            self._group = self._instances.gather(anchor, self._instances.pieces, self._x if self._ranged else None)
             self._correct(dt)
-            self._note_colour(dt)
+            self._note_colour()
         else:
             self.status = "lost" if self._unseen_s > SEARCH_S else "hidden"
+            self._clearing = None
             self._appearance.miss(dt)
             if self._seen_s < _CONFIRM_S < self._unseen_s:
                 self.status, self._appearance = "waiting", Appearance(strict=self._walks)
-        self._note_others()
+        if not undisturbed:
+            self._note_others()
+
+    def _think_again(self, mask: Mask, rgb: NDArray | None) -> bool:
+        """Just after a choice, move to a nearer object that fits it: its label may have flickered at that moment."""
+        self._instances = Instances(self.label, mask, self._labels, self._view)
+        group = nearest(self._instances.every() if self._clicked is None else self._instances.spanning(self._clicked))
+        if not group or not group[0].grounded or group[0].far_x > self._x:
+            return False
+        self._swatch = None if rgb is None else Swatch(mask, rgb)
+        self._lock(group, confirmed=self._clicked is not None)
+        return True
 
     def paint(self, out: Labels, label: int) -> None:
         """Mark the target's pixels, up to the height that it can have: anything above that is nearer."""
@@ -82,11 +94,15 @@ class Tracker:
     def _below(self, height_m: float) -> Mask:
         nearest_x = max(min(piece.near_x for piece in self._group), self._view.forward_m + 0.01)
         top = int(self._view.to_picture(nearest_x, 0.0, height_m)[1] * len(self._labels))
-        return self._silhouette.area(self._group, max(top, 0))
+        return self._instances.area(self._group, max(top, 0))
 
-    def _note_colour(self, dt: float) -> None:
+    def _note_colour(self) -> None:
         if self._swatch and self._appearance.known:
-            self._appearance.confirm(self._swatch, self._silhouette.area(self._group), dt)
+            area = self._instances.area(self._group)
+            self._clearing = Clearing.round(area, self._swatch.mask)
+            if self._seen_s - self._confirmed_s > _RECHECK_S:
+                self._appearance.confirm(self._swatch, area, self._seen_s - self._confirmed_s)
+                self._confirmed_s = self._seen_s
         elif self._swatch and (not self._walks or any(piece.grounded or piece.v == 1 for piece in self._group)):
             self._appearance.learn(self._swatch, self._below(_LEGS_M if self._walks else self._height_m))
 
@@ -94,50 +110,30 @@ class Tracker:
         """Lock on the object that shows at a pixel of the last picture."""
         appearance = Appearance(strict=self._walks)
         if self._swatch and not self._walks:
-            spot, reach = np.zeros_like(self._swatch.mask), round(_SPOT * self._silhouette.width)
+            spot, reach = np.zeros_like(self._swatch.mask), round(SPOT * self._instances.width)
             spot[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1] = True
             appearance.learn(self._swatch, spot)
             if appearance.known and (mask := appearance.sift(self._swatch)).any():
-                self._silhouette = Silhouette(mask, self._labels, self._view)
-        self.lock(self._instance_at(column), appearance=appearance)
+                self._instances = Instances(self.label, mask, self._labels, self._view)
+        self._lock(self._instances.at(column), appearance=appearance)
+        self._settling_s, self._clicked = _SETTLE_S * self._walks, column
 
-    def instances(self) -> list[list[Piece]]:
-        """Every object of the class in the last picture, from left to right; each begins with its nearest piece."""
-        groups = []
-        left = sorted(self._silhouette.pieces, key=lambda piece: piece.v, reverse=True)
-        while left:
-            groups.append(self._gather(left[0], left))
-            taken = {piece.first for piece in groups[-1]}
-            left = [piece for piece in left if piece.first not in taken]
-        least = _SMALLEST * self._silhouette.mask.size
-        return sorted((group for group in groups if sum(p.pixels for p in group) >= least), key=self._centre_u)
+    def step_on_from(self, current: "Tracker") -> bool:
+        """Lock on the object to the right of another tracker's, if there is any other."""
+        group = self._instances.after(current._group)
+        if group:
+            self._lock(group)
+        return bool(group)
 
-    def _instance_at(self, column: int) -> list[Piece]:
-        piece = min(self._silhouette.pieces, key=lambda one: max(one.first - column, column + 1 - one.last))
-        if self._walks:  # what shows between someone's legs is not what was meant
-            slack = 2 * _SPOT * self._silhouette.width
-            round_it = [one for one in self.instances() if any(p.first - slack < column < p.last + slack for p in one)]
-            return max(round_it, key=lambda group: group[0].v, default=[piece])
-        if piece.grounded:  # its own foot says how far away it is, even if it shows through a nearer object
-            return self._gather(piece, self._silhouette.pieces)
-        return next((group for group in self.instances() if piece in group), [piece])
-
-    def instance_after(self, current: "Tracker") -> list[Piece] | None:
-        """The next object to the right of another tracker's, or the leftmost; None if there is no other."""
-        held = {column for piece in current._group for column in range(piece.first, piece.last)}
-        others = [group for group in self.instances() if (group[0].first + group[0].last) // 2 not in held]
-        after = [group for group in others if held and group[0].first > min(held)]
-        return next(iter(after or others), None)
-
-    def lock(self, group: list[Piece], confirmed: bool = True, appearance: Appearance | None = None) -> None:
+    def _lock(self, group: Group, confirmed: bool = True, appearance: Appearance | None = None) -> None:
         self._group, self.status = group, "in_view"
-        self._x, self._y = self._measure(_UNRANGED_M)
+        self._x, self._y = self._measure(UNRANGED_M)
         self._ranged = any(piece.grounded or piece.v == 1 for piece in group)
-        self._vx = self._vy = self._unseen_s = 0.0
-        self._seen_s = _CONFIRM_S * confirmed
+        self._vx = self._vy = self._unseen_s = self._settling_s = 0.0
+        self._seen_s, self._confirmed_s, self._clearing = _CONFIRM_S * confirmed, 0.0, None
         self._appearance = appearance or Appearance(strict=self._walks)
         if not self._appearance.known:
-            self._note_colour(0.0)
+            self._note_colour()
         self._note_others()
 
     def _predict(self, motion: tuple, dt: float) -> None:
@@ -151,8 +147,8 @@ class Tracker:
     def _miss_m(self, piece: Piece, x: float, y: float) -> float:
         """How far a piece is from a point, at the least."""
         depth = max(x - self._view.forward_m, 0.05)
-        scale = 2 * self._view.half_width * depth / self._silhouette.width
-        middle = self._silhouette.width / 2
+        scale = 2 * self._view.half_width * depth / self._instances.width
+        middle = self._instances.width / 2
         aside = max((middle - piece.last) * scale - y, y - (middle - piece.first) * scale, 0)
         deep = max(piece.near_x - x, (x - piece.far_x) * self._ranged, 0)
         # A range taken from afar stays in doubt, so it counts for less than a direction.
@@ -173,9 +169,9 @@ class Tracker:
             None,
             (0.3 if self._moves else 0.05 + self._gap_m / 3) + strayed_m + 0.04 * math.hypot(self._x, self._y),
         )
-        for piece in self._silhouette.pieces:
+        for piece in self._instances.pieces:
             miss_m = self._miss_m(piece, self._x, self._y)
-            if self._unseen_s > 0.5 and piece.pixels < _SMALLEST * self._silhouette.mask.size:
+            if self._unseen_s > 0.5 and piece.pixels < self._instances.fewest_pixels:
                 continue
             if any(self._miss_m(piece, *other) < min(miss_m - 0.08, 0.3) for other in self._others):
                 continue
@@ -184,33 +180,13 @@ class Tracker:
                 best, best_m = piece, miss_m
         return best
 
-    def _gather(self, anchor: Piece, pieces: list[Piece]) -> list[Piece]:
-        """The anchor, and the pieces near enough to it to be the same object, such as the other leg."""
-        x = min(anchor.x, anchor.far_x) if anchor.grounded or not self._ranged else min(anchor.far_x, self._x)
-        per_column_m = 2 * self._view.half_width * (min(x, _UNRANGED_M) - self._view.forward_m) / self._silhouette.width
-        widest = self._width_m / max(per_column_m, 1e-4) + 0.015 * self._silhouette.width
-        group, first, last = [anchor], anchor.first, anchor.last
-        for piece in sorted(pieces, key=lambda one: max(one.first - anchor.last, anchor.first - one.last)):
-            gap, span = max(piece.first - last, first - piece.last), max(last, piece.last) - min(first, piece.first)
-            apart_m = max(piece.near_x - x, x - piece.far_x)
-            if piece is anchor or apart_m > 0.6 * self._width_m or (gap - 1) * per_column_m > self._gap_m:
-                continue
-            # An arm belongs to the body however wide that gets.
-            if span <= widest * (1.5 if piece.hangs and gap <= 0 else 1):
-                group.append(piece)
-                first, last = min(first, piece.first), max(last, piece.last)
-        return group
-
-    def _centre_u(self, group: list[Piece]) -> float:
-        return (min(piece.first for piece in group) + max(piece.last for piece in group)) / 2 / self._silhouette.width
-
     def _measure(self, expected_x: float) -> tuple[float, float]:
         # A fixed thing keeps to the piece that matched best, or its range would creep towards a neighbour's.
         anchored = not self._moves and self._group[0].grounded
         lowest = self._group[0] if anchored else max(self._group, key=lambda piece: piece.v)
-        x = min(lowest.x, lowest.far_x, 2 * _UNRANGED_M if lowest.grounded else expected_x)
+        x = min(lowest.x, lowest.far_x, 2 * UNRANGED_M if lowest.grounded else expected_x)
         x = max(x, self._view.forward_m + 0.05)
-        return x, (1 - 2 * self._centre_u(self._group)) * self._view.half_width * (x - self._view.forward_m)
+        return x, (1 - 2 * self._instances.centre_u(self._group)) * self._view.half_width * (x - self._view.forward_m)
 
     def _correct(self, dt: float) -> None:
         x, y = self._measure(self._x)
@@ -232,7 +208,7 @@ class Tracker:
     def _note_others(self) -> None:
         """While the target is hidden nobody new is ruled out, but those who were stay so until they are missed."""
         others = []
-        for piece in self._silhouette.pieces:
+        for piece in self._instances.pieces:
             if not piece.grounded or piece in self._group:
                 continue
             if self._group:
@@ -242,6 +218,6 @@ class Tracker:
                 known = any(self._miss_m(piece, *other) < 0.3 for other in self._others)
             if known:
                 depth = piece.x - self._view.forward_m
-                others.append((piece.x, (1 - 2 * self._centre_u([piece])) * self._view.half_width * depth))
+                others.append((piece.x, (1 - 2 * self._instances.centre_u([piece])) * self._view.half_width * depth))
         unwatched = [] if self._group else [other for other in self._others if not self._in_picture(*other)]
         self._others = (others + unwatched)[:12]
