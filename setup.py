@@ -73,6 +73,7 @@ setup(
             "onnx",
             "safetensors",
             "huggingface_hub",
+            "transformers",
         ],
         "dev": [
             "pytest",

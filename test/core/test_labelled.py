@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
+from v2r_nodes.core.class_names import UNLABELLED, nearest_classes
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.label_scores import LabelScores, describe_scores
-from v2r_nodes.core.labelled import UNLABELLED, LabelledFolder, nearest_classes
+from v2r_nodes.core.labelled import LabelledFolder
 from v2r_nodes.core.vocabulary import class_ids
 
 FLOOR, RUG, WALL, CHAIR, OBSTACLE = class_ids("floor rug wall chair obstacle")

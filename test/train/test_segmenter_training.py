@@ -11,11 +11,12 @@ from v2r_nodes.core.vocabulary import FLOOR, PERSON
 from v2r_nodes.train.segmenter_augment import crop, widen
 from v2r_nodes.train.segmenter_data import TrainingData
 from v2r_nodes.train.segmenter_scenes import DRIVABLE, Pieces, populate, room
-from v2r_nodes.train.segmenter_settings import Settings
+from v2r_nodes.train.segmenter_settings import CLASSES, Settings
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from v2r_nodes.train import segmenter as trainer  # noqa: E402
+from v2r_nodes.train import segmenter_checkpoint as checkpoints  # noqa: E402
 from v2r_nodes.train.segmenter_network import Network, Trunk  # noqa: E402
 
 
@@ -50,24 +51,28 @@ def train(folder, monkeypatch, capsys):
     return run
 
 
-def test_an_interrupted_run_resumes_to_the_same_model(train, folder, monkeypatch):
+@pytest.mark.parametrize("start", ["imagenet", "indoor"])
+def test_an_interrupted_run_resumes_to_the_same_model(train, folder, monkeypatch, start):
+    def train(name, *words, train=train):
+        return train(name, "--start-from", start, *words)
+
     status, report = train("whole.onnx")
     assert status == 0
     assert report["onnx_difference"] < 1e-3
-    assert Segmenter(folder / "whole.onnx").classes == trainer.CLASSES
+    assert Segmenter(folder / "whole.onnx").classes == CLASSES["indoor"]
 
-    def save_and_stop(*arguments, save=trainer._save):
+    def save_and_stop(*arguments, save=checkpoints.save):
         save(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(trainer, "_save", save_and_stop)
+        patch.setattr(checkpoints, "save", save_and_stop)
         assert train("parts.onnx")[0] == 130
     assert "other seed" in train("parts.onnx", "--seed", 1)[1]["error"]
     assert train("parts.onnx")[0] == 0
     assert (folder / "parts.onnx").read_bytes() == (folder / "whole.onnx").read_bytes()
     assert train("half.onnx", "--stop-at", 2)[0] == 0
-    assert trainer._restore(folder / "half.safetensors", Network(len(trainer.CLASSES)))[0] == 2
+    assert checkpoints.restore(folder / "half.safetensors", Network(len(CLASSES["indoor"])))[0] == 2
     assert train("further.onnx", "--start-from", folder / "whole.safetensors")[0] == 0
 
 
@@ -79,7 +84,15 @@ def test_existing_files_are_kept(train, folder, file, cause):
 
 
 @pytest.mark.parametrize(
-    "words", [("--steps", 0), ("--weights", 1, 2), ("--renders", "nan"), ("--threads", 0), ("--renders", 0.9)]
+    "words",
+    [
+        ("--steps", -1),
+        ("--scene", "moon"),
+        ("--weights", 1, 2),
+        ("--renders", "nan"),
+        ("--threads", 0),
+        ("--renders", 0.9),
+    ],
 )
 def test_impossible_settings_are_refused_by_name(train, words):
     assert words[0][2:] in train("m.onnx", *words)[1]["error"]
@@ -123,3 +136,35 @@ def test_made_up_rooms_have_floor_only_below_their_walls():
     assert all(np.all(floor[:, 1:] >= floor[:, :-1]) for floor in floors.values())
     assert floors[0].mean() > 0.25
     assert np.mean(~floors[1].any(axis=(1, 2))) > 0.3
+
+
+def test_a_shipped_model_comes_back_into_torch_unchanged():
+    shipped, network = Segmenter("indoor"), Network(len(CLASSES["indoor"]))
+    checkpoints.load_exported(shipped.path, network)
+    rgb = cv2.resize(np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8), trainer.SIZE)
+    logits = network.train()(trainer._normalised([rgb, rgb // 2]))[0].detach().numpy()
+    np.testing.assert_allclose(logits, shipped.logits(rgb), atol=2e-3)
+
+
+def test_fine_tuning_learns_a_strange_floor_and_reports_before_and_after(train, folder):
+    rng = np.random.default_rng(0)
+    (folder / "split.csv").unlink()
+    for name in "abcdefghij":
+        rgb, labels = np.full((96, 128, 3), 200, np.uint8), np.zeros((96, 128), np.uint8)
+        edge = rng.integers(35, 60)
+        rgb[edge:], labels[edge:] = rng.integers(0, 2, (96, 16, 3)).repeat(8, 1)[edge : edge + 1] * 255, FLOOR
+        cv2.imwrite(str(folder / "images" / f"{name}.png"), rgb)
+        cv2.imwrite(str(folder / "labels" / f"{name}.png"), labels)
+    report = train("mine.onnx", "--steps", 20, "--batch", 4, "--halls", 0)[1]
+    before, after = (report[key][str(folder)] for key in ("before", "held_out"))
+    assert after["pictures"] == 2 and before["floor_iou"] < 0.5 and after["floor_iou"] > 0.8
+
+
+def test_frames_without_labels_need_a_teacher(tmp_path, data, capsys):
+    for path in sorted((data / "sequences" / "tqb_library").iterdir())[:10]:
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    words = ["train", "segmenter", str(tmp_path), "--out", str(tmp_path / "runs" / "m.onnx"), "--json"]
+    words += ["--steps", "2", "--batch", "2", "--renders", "0"]
+    assert main(words) == 2 and "--teacher" in capsys.readouterr().out
+    assert main([*words, "--teacher", "indoor"]) == 0
+    assert json.loads(capsys.readouterr().out)["held_out"][str(tmp_path)]["floor_iou"] > 0.8

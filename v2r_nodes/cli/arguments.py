@@ -2,7 +2,10 @@
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+
+from v2r_nodes.core.errors import UserError
 
 
 def within(kind: type, low: float, high: float) -> Callable[[str], Any]:
@@ -22,3 +25,13 @@ def name(text: str) -> str:
 
 
 SEED = within(int, 0, 10**8)
+
+
+def new_model(out: Path) -> Path:
+    """The value of an --out that names a model file."""
+    out = out.expanduser()
+    if out.suffix.lower() != ".onnx":
+        raise UserError(f"--out names the model file, so it must end in .onnx, unlike {out}")
+    if out.exists():
+        raise UserError(f"{out} exists and is never overwritten; choose another --out")
+    return out

@@ -25,12 +25,13 @@ COMMANDS = {
     "gazebo": "check the robot's behaviour in Gazebo, and fail if it is not good enough",
     "render": "write labelled training frames from Gazebo",
     "train": "train a policy or a segmenter",
+    "import": "turn a Hugging Face or ONNX segmenter into a model that the stack loads",
     "bench": "measure the published figures",
 }
 GROUPS = {
     "train": {
         "policy": "train a driving policy in the built-in simulator",
-        "segmenter": "train a segmenter on labelled pictures and renders",
+        "segmenter": "fine-tune a segmenter on your building, or train a new one",
     },
     "bench": {
         "stopping": "time the stop after each fault, with real processes",
@@ -92,7 +93,7 @@ def main(argv: list[str] | None = None) -> int:
     except (UserError, OSError) as error:
         return _fail(str(error), "--json" in words)
     except ModuleNotFoundError as error:
-        extra = "train" if words[0] == "train" else "ros"
+        extra = "train" if words[0] in ("train", "import") else "ros"
         return _fail(f"{error.name} is not installed; `pip install '.[{extra}]'` brings it", "--json" in words)
     except KeyboardInterrupt:
         return 130

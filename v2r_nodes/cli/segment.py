@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,13 @@ import numpy as np
 from v2r_nodes.cli.main import Result
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.images import BadFrame, Rgb
-from v2r_nodes.core.label_scores import LabelScores, describe_scores, resize_labels
+from v2r_nodes.core.label_scores import LabelScores, describe_scores
 from v2r_nodes.core.labelled import LabelledFolder, is_labelled
 from v2r_nodes.core.overlay import draw_overlay
-from v2r_nodes.core.segmenter import Segmenter
+from v2r_nodes.core.segmenter import Segmenter, resize_labels
 from v2r_nodes.core.sources import frames, is_picture, picture_files
 from v2r_nodes.core.vocabulary import Labels, class_id
+from v2r_nodes.report.worst import WorstPictures
 
 EXAMPLE = "v2r segment hall.jpg photos/ drive.mp4 --out labelled"
 PROGRESS_EVERY_S = 2.0
@@ -58,6 +60,7 @@ def run(args: argparse.Namespace) -> Result:
     classes = {name: class_id(name) for name in writer.segmenter.classes}
     lines = [f"skipped {message}" for message in skipped]
     lines += [f"{name}, {describe_scores(summary)}" for name, summary in scores.items()]
+    lines += [f"the worst pictures of {name}: {summary['worst_sheet']}" for name, summary in scores.items()]
     lines += [f"wrote labels and overlays of {len(writer.written)} picture(s) to {out}"]
     if writer.renamed:
         lines += [f"{writer.renamed} name(s) were taken and got a number, as in NAME-2_labels.png"]
@@ -76,18 +79,22 @@ def _files(path: Path) -> list[Path]:
 def _score(folder: LabelledFolder, writer: "_Writer") -> dict[str, Any]:
     if folder.unmapped:
         print(f"{folder.path}: these count as obstacles: {', '.join(folder.unmapped)}")
-    scores = LabelScores(writer.segmenter.classes)
+    scores, worst = LabelScores(writer.segmenter.classes), WorstPictures()
     for index, (file, _) in enumerate(folder.pairs):
         rgb, truth = folder.read(index)
-        scores.add(writer.write(file.stem, file, rgb), truth)
-    return scores.summary()
+        labels = writer.write(file.stem, file, rgb)
+        scores.add(labels, truth)
+        worst.add(file.name, rgb, labels, truth)
+    sheet = writer.free_paths(folder.path.resolve().name, ["worst"])[0]
+    sheet.write_bytes(cv2.imencode(".png", worst.sheet()[..., ::-1].copy())[1].tobytes())
+    return scores.summary() | {"worst": worst.names, "worst_sheet": str(sheet)}
 
 
 class _Writer:
     """Segments pictures and saves them under names that no file has yet."""
 
     def __init__(self, segmenter: Segmenter, out: Path) -> None:
-        self.segmenter, self._out = segmenter, out
+        self.segmenter, self.out = segmenter, out
         self.written: list[dict[str, str]] = []
         self.renamed = 0
         self._reported_s = time.monotonic()
@@ -98,8 +105,8 @@ class _Writer:
         except FloatingPointError as error:
             raise UserError(f"{error} for {source}; use another --model") from None
         pictures = resize_labels(labels, rgb.shape[1], rgb.shape[0]), draw_overlay(rgb, labels)[..., ::-1]
-        self._out.mkdir(parents=True, exist_ok=True)
-        paths = self._free_paths(name.encode(errors="replace")[-MAX_NAME_BYTES:].decode(errors="ignore"))
+        self.out.mkdir(parents=True, exist_ok=True)
+        paths = self.free_paths(name.encode(errors="replace")[-MAX_NAME_BYTES:].decode(errors="ignore"))
         for path, picture in zip(paths, pictures, strict=True):
             content = cv2.imencode(".png", np.ascontiguousarray(picture))[1]
             with path.open("xb") as file:
@@ -110,9 +117,9 @@ class _Writer:
             self._reported_s = time.monotonic()
         return labels
 
-    def _free_paths(self, name: str) -> list[Path]:
+    def free_paths(self, name: str, kinds: Sequence[str] = KINDS) -> list[Path]:
         stem, number = name, 1
-        while any(map(Path.exists, paths := [self._out / f"{stem}_{kind}.png" for kind in KINDS])):
+        while any(map(Path.exists, paths := [self.out / f"{stem}_{kind}.png" for kind in kinds])):
             number += 1
             stem = f"{name}-{number}"
         self.renamed += number > 1

@@ -23,11 +23,11 @@ class Clearing:
     def round(cls, target: Mask, whole_class: Mask) -> "Clearing | None":
         left, _, width, _ = cv2.boundingRect(target.view(np.uint8))
         margin = int(_MARGIN * target.shape[1]) + 1
-        clearing = cls(max(left - margin, 0), left + width + margin, np.count_nonzero(target))
+        clearing = cls(max(left - margin, 0), left + width + margin, int(np.count_nonzero(target)))
         return clearing if clearing.holds(whole_class, 0.0) else None
 
     def holds(self, whole_class: Mask, dt: float) -> bool:
         self.age_s += dt
         window = whole_class[:, self.first : self.last]
-        same_size = abs(np.count_nonzero(window) - self.pixels) < _CHANGE * self.pixels
+        same_size = abs(int(np.count_nonzero(window)) - self.pixels) < _CHANGE * self.pixels
         return self.age_s < _LASTS_S and same_size and not window[:, :: max(window.shape[1] - 1, 1)].any()

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from v2r_nodes.core.labelled import UNLABELLED, nearest_classes
+from v2r_nodes.core.class_names import UNLABELLED, nearest_classes
+from v2r_nodes.core.segmenter import resize_labels
 from v2r_nodes.core.vocabulary import ROLES, Labels, Role, class_id
 
 
@@ -42,11 +42,6 @@ class LabelScores:
     def _iou(self, member: NDArray[np.bool_]) -> float | None:
         both = self._counts[member][:, member].sum()
         return _ratio(both, self._counts[member].sum() + self._counts[:, member].sum() - both)
-
-
-def resize_labels(labels: Labels, width: int, height: int) -> Labels:
-    """Plain INTER_NEAREST would shift the picture by half a pixel."""
-    return np.asarray(cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
 
 
 def describe_scores(summary: dict[str, Any]) -> str:

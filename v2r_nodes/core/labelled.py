@@ -2,23 +2,19 @@
 
 import csv
 import io
-from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from v2r_nodes.core.class_names import UNLABELLED, vocabulary_name
 from v2r_nodes.core.errors import UserError, unknown
 from v2r_nodes.core.sources import picture_files, read_picture
-from v2r_nodes.core.vocabulary import NAMES, OBSTACLE, ROLES, Labels, Role, class_id
+from v2r_nodes.core.vocabulary import Labels, class_id
 
-UNLABELLED = 255
 MAX_TABLE_BYTES = 16_000_000
 _NO_CLASS = ("unlabelled", "unlabeled", "background", "void", "null")
-_SYNONYMS = {"floor_mat": "rug", "carpet": "rug", "couch": "sofa", "whiteboard": "bulletin_board", "glasses": "window"}
-_KINDS_OF = {"chair": ("armchair", "swivel_chair", "seat", "stool"), "table": ("desk", "coffee_table", "pool_table")}
-_ROLE_CLASSES = {Role.FLOOR: "floor", Role.WALL: "wall", Role.CEILING: "ceiling"}
 
 
 class LabelledFolder:
@@ -53,22 +49,20 @@ class LabelledFolder:
     def _read_classes(self) -> NDArray[np.int16]:
         table = self.path / "classes.csv"
         ids = np.full(256, -1, np.int16)
-        for number, name in _read_table(table, "id", "name"):
+        for number, name in read_table(table, "id", "name"):
             if not (number.isdecimal() and len(number) <= 3 and int(number) < 256) or ids[int(number)] >= 0:
                 raise UserError(f"{table}: the id {number!r} is repeated or not from 0 to 255; mend that line")
-            key = "_".join(name.replace("-", " ").split())
-            key = _SYNONYMS.get(key, key)
-            if key not in (*_NO_CLASS, *NAMES):
+            key = vocabulary_name(name)
+            if not key and name not in _NO_CLASS:
                 self.unmapped.append(name)
-                key = "obstacle"
-            ids[int(number)] = UNLABELLED if key in _NO_CLASS else class_id(key)
+            ids[int(number)] = UNLABELLED if name in _NO_CLASS else class_id(key or "obstacle")
         return ids
 
     def _names_in(self, split: str) -> list[str]:
         table = self.path / "split.csv"
         if not table.is_file():
             raise UserError(f"{self.path} has no split.csv; leave the split out to use every picture")
-        rows = _read_table(table, "name", "split")
+        rows = read_table(table, "name", "split")
         parts = dict(rows)
         if len(parts) < len(rows):
             raise UserError(f"{table} names a picture twice; give each one line")
@@ -90,20 +84,6 @@ def read_ids(path: Path) -> Labels:
     return np.asarray(ids, np.uint8)
 
 
-def nearest_classes(classes: Sequence[str]) -> Labels:
-    """For every id, the id of the class among `classes` that stands for it: itself, its kind, or its role's."""
-    table = np.full(256, OBSTACLE, np.uint8)
-    for role, name in _ROLE_CLASSES.items():
-        if name in classes:
-            table[np.equal(ROLES, role)] = class_id(name)
-    for name in classes:
-        table[[class_id(kind) for kind in _KINDS_OF.get(name, ())]] = class_id(name)
-    for name in classes:
-        table[class_id(name)] = class_id(name)
-    table[UNLABELLED] = UNLABELLED
-    return table
-
-
 def _by_name(folder: Path) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for path in picture_files(folder):
@@ -112,7 +92,7 @@ def _by_name(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _read_table(path: Path, first: str, second: str) -> list[tuple[str, str]]:
+def read_table(path: Path, first: str, second: str) -> list[tuple[str, str]]:
     """Two named columns of a CSV file, in lower case, as an editor or a spreadsheet saved it."""
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise UserError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB; shorten it")

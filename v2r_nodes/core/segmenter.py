@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.model_file import load_model
-from v2r_nodes.core.vocabulary import ROLES, Labels, Role, class_id
+from v2r_nodes.core.vocabulary import OBSTACLE, ROLES, Labels, Role, class_id
+
+FLOOR_CONFIDENCE = 0.6  # for the models that are made here
 
 
 class Segmenter:
-    """Labels frames of any size. The model takes 1x3xHxW floats and gives 1xCxhxw logits at any resolution."""
+    """Labels frames of any size. The model takes 1x3xHxW floats, and gives 1xCxhxw logits or 1xhxw indices."""
 
     def __init__(self, model: str | Path = "indoor", device: str = "auto", threads: int = 1) -> None:
         loaded = load_model(model, "segmenter", device, threads)
@@ -21,16 +23,16 @@ class Segmenter:
         self._input = self._session.get_inputs()[0].name
         try:
             about = loaded.metadata
-            self.classes: tuple[str, ...] = tuple(about["classes"])
+            self.classes: tuple[str, ...] = tuple(dict.fromkeys(about["classes"]))
             self.size = (int(about["width"]), int(about["height"]))
-            self._ids = np.array([class_id(name) for name in self.classes], np.uint8)
+            self._ids = np.array([class_id(name) for name in about["classes"]], np.uint8)
             self._mean = 255 * np.array(about["mean"], np.float32).reshape(3, 1, 1)
             self._gain = 1 / (255 * np.array(about["std"], np.float32).reshape(3, 1, 1))
             self._floor_log_odds = math.log(about["floor_confidence"] / (1 - about["floor_confidence"]))
             # The first run allocates, so it also keeps that delay from the first real frame.
-            shape = self._run(np.zeros((self.size[1], self.size[0], 3), np.uint8)).shape
-            if len(shape) != 3 or shape[0] != len(self.classes):
-                raise ValueError(f"{len(self.classes)} classes, but scores of shape {shape}")
+            output = self._run(np.zeros((self.size[1], self.size[0], 3), np.uint8))
+            if output.shape[:-2] != (() if output.dtype.kind in "iu" else (len(self._ids),)):
+                raise ValueError(f"{len(self._ids)} classes, but scores of shape {output.shape}")
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             cause = " ".join(f"{type(error).__name__}: {error}".split())
             raise UserError(f"{self.path} does not match its metadata ({cause}); export it again") from None
@@ -44,10 +46,13 @@ class Segmenter:
             raise FloatingPointError(f"the segmenter {self.path.name} gave non-finite scores")
         scale = max(self.size) / max(rgb.shape[:2])
         size = (max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale)))
+        if logits.ndim == 2:
+            known = (logits >= 0) & (logits < len(self._ids))
+            return resize_labels(np.where(known, self._ids.take(logits, mode="clip"), np.uint8(OBSTACLE)), *size)
         return _best_class(self._doubt_floor(logits), self._ids, size)
 
-    def logits(self, rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
-        """The network's own output, one map for each of `classes`."""
+    def logits(self, rgb: NDArray[np.uint8]) -> NDArray:
+        """The network's own output: a map for each class in its metadata, or one map of indices into those."""
         return self._run(shrink(rgb, self.size))
 
     def _run(self, rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -70,6 +75,11 @@ def shrink(rgb: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uint8]:
     while picture.shape[1] >= 2 * size[0] and picture.shape[0] >= 2 * size[1]:
         picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
     return np.asarray(cv2.resize(picture, size), np.uint8)
+
+
+def resize_labels(labels: Labels, width: int, height: int) -> Labels:
+    """Plain INTER_NEAREST would shift the picture by half a pixel."""
+    return np.asarray(cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
 
 
 def _check_frame(rgb: object) -> None:

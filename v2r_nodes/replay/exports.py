@@ -14,7 +14,7 @@ import numpy as np
 
 from v2r_nodes.core.files import free_name, make_way
 from v2r_nodes.core.images import BadFrame
-from v2r_nodes.core.label_scores import resize_labels
+from v2r_nodes.core.segmenter import resize_labels
 from v2r_nodes.core.stages import Note, digest
 from v2r_nodes.core.vocabulary import NAMES
 from v2r_nodes.replay import messages, wire

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from v2r_nodes.core.labelled import UNLABELLED
+from v2r_nodes.core.class_names import UNLABELLED
 from v2r_nodes.core.vocabulary import OBSTACLE
 from v2r_nodes.train.segmenter_scenes import DRIVABLE, WALL, Array, Pair, log_uniform, pick, smooth_noise
 

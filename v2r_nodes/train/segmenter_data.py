@@ -7,39 +7,35 @@ import numpy as np
 from numpy.random import Generator
 
 from v2r_nodes.core.errors import UserError
-from v2r_nodes.core.label_scores import resize_labels
-from v2r_nodes.core.labelled import LabelledFolder, read_ids
-from v2r_nodes.core.segmenter import shrink
+from v2r_nodes.core.labelled import read_ids
+from v2r_nodes.core.segmenter import Segmenter, shrink
 from v2r_nodes.core.sources import read_picture
 from v2r_nodes.train.segmenter_augment import crop, fisheye, redecorate, relight, widen
 from v2r_nodes.train.segmenter_scenes import DOOR, DRIVABLE, WALL, Pair, Pieces, corridor, pick, populate, room
 from v2r_nodes.train.segmenter_settings import Settings
+from v2r_nodes.train.segmenter_sources import hold_out, read_pairs, small, training_parts
 
-LONGEST_SIDE = 320  # Photographs are held in memory at this size.
 RENDER_SIZE = (320, 240)
 ROOM_SHARE, CLOSE_SHARE = 0.2, 0.06  # of the pictures that renders, halls and bare walls leave
-HELD_OUT_RUN, HELD_OUT_EVERY = 8, 16  # Runs of pictures, because neighbours often show one room.
 
 
 class TrainingData:
-    """Reads only the `train` split of a folder that has splits, and holds a sixteenth of that out."""
-
-    def __init__(self, folders: Sequence[Path], weights: Sequence[float], people: Path | None) -> None:
+    def __init__(
+        self,
+        folders: Sequence[Path],
+        weights: Sequence[float],
+        people: Path | None,
+        splits: Sequence[str] = ("train",),
+        teacher: Segmenter | None = None,
+    ) -> None:
         self.pieces = Pieces()
         self.photographs: list[Pair] = []
         self.held_out: dict[str, list[Pair]] = {}
         chances = []
         for path, weight in zip(folders, weights, strict=True):
-            folder = _training_part(path)
-            if folder.unmapped:
-                print(f"{path}: these count as obstacles: {', '.join(folder.unmapped)}")
-            kept: list[Pair] = []
-            self.held_out[str(path)] = []
-            for index in range(len(folder.pairs)):
-                held = index // HELD_OUT_RUN % HELD_OUT_EVERY == HELD_OUT_EVERY // 2
-                (self.held_out[str(path)] if held else kept).append(_small(*folder.read(index)))
+            kept, self.held_out[str(path)] = hold_out(read_pairs(path, list(splits), teacher))
             if not any(DRIVABLE[labels].any() for _, labels in kept):
-                raise UserError(f"{path} shows no floor; name that class 'floor' in its classes.csv")
+                raise UserError(f"{path} shows no floor or road; name that class so in its classes.csv")
             # A folder of lower weight also gives fewer pieces.
             for index in np.linspace(0, len(kept) - 1, round(len(kept) * weight / max(weights))):
                 self.pieces.add_photograph(*kept[int(index)])
@@ -48,9 +44,9 @@ class TrainingData:
             self.photographs += kept
         self._open = [pair for pair in self.photographs if DRIVABLE[pair[1]].mean() > 0.15]
         self._chances = np.concatenate(chances) / sum(weights)
-        for image, mask in _training_part(people).pairs if people else ():
+        for image, mask in training_parts(people, ["train"])[0].pairs if people else ():
             rgb, ids = read_picture(image), read_ids(mask)
-            self.pieces.add_person(*_small(rgb, (ids > 0).astype(np.uint8)))
+            self.pieces.add_person(*small(rgb, (ids > 0).astype(np.uint8)))
 
     def stream(self, seed: int, size: tuple[int, int], settings: Settings) -> Iterator[Pair]:
         """Endless pictures of `size` with their labels. A seed always gives the same ones."""
@@ -70,7 +66,7 @@ class TrainingData:
                 rgb, labels = crop(rng, (patch, np.full(patch.shape[:2], key, np.uint8)), size, smallest=0.5)
                 yield relight(rng, rgb), labels
             else:
-                yield self._photographic(rng, size)
+                yield self._photographic(rng, size, rooms=settings.scene != "outdoor")
 
     def _hall(self, rng: Generator, size: tuple[int, int]) -> Pair:
         """Plain floor between busy walls. In the photographs, such a surface is nearly always a table or a counter."""
@@ -88,9 +84,9 @@ class TrainingData:
             rgb = shrink(shrink(rgb, (int(size[0] * scale), int(size[1] * scale))), size)
         return relight(rng, rgb), labels
 
-    def _photographic(self, rng: Generator, size: tuple[int, int]) -> Pair:
+    def _photographic(self, rng: Generator, size: tuple[int, int], rooms: bool) -> Pair:
         kind = rng.random()
-        if kind < ROOM_SHARE + CLOSE_SHARE:
+        if rooms and kind < ROOM_SHARE + CLOSE_SHARE:
             scene = crop(rng, room(rng, self.pieces, size, close=kind < CLOSE_SHARE), size, smallest=0.9)
             populate(rng, scene, self.pieces, share=0.45)
         else:
@@ -105,13 +101,3 @@ def renders(seed: int) -> Iterator[Pair]:
     from v2r_nodes.sim.frames import training_frames  # Compiling the renderer is wasted on a run without renders.
 
     yield from training_frames(seed, *RENDER_SIZE)
-
-
-def _training_part(path: Path) -> LabelledFolder:
-    return LabelledFolder(path, "train" if (path / "split.csv").exists() else None)
-
-
-def _small(rgb: np.ndarray, labels: np.ndarray) -> Pair:
-    scale = min(1.0, LONGEST_SIDE / max(rgb.shape[:2]))
-    width, height = (max(1, round(side * scale)) for side in rgb.shape[1::-1])
-    return shrink(rgb, (width, height)), resize_labels(labels, width, height)

@@ -147,6 +147,16 @@ class Network(nn.Module):
         with torch.no_grad():
             self.classify.weight.mul_(0.1)
 
+    def train(self, mode: bool = True) -> "Network":
+        """Batch norms that were folded into their convolutions have no statistics left to follow."""
+        super().train(mode)
+        first = self.trunk.bn1
+        if (first.running_var == 1 - first.eps).all():  # type: ignore[union-attr]
+            for layer in self.modules():
+                if isinstance(layer, nn.BatchNorm2d):
+                    layer.eval()
+        return self
+
     def forward(self, pictures: Tensor) -> Tensor:
         at4, at8, at16, at32 = self.trunk(pictures)
         x = self.from32(at32) + self.scene(functional.adaptive_avg_pool2d(at32, 1))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from v2r_nodes.core.labelled import UNLABELLED
+from v2r_nodes.core.class_names import UNLABELLED
 from v2r_nodes.core.vocabulary import FLOOR, PERSON, ROLES, Role, class_ids
 
 Array = Any
