@@ -53,7 +53,7 @@ class LabelledFolder:
             if not (number.isdecimal() and len(number) <= 3 and int(number) < 256) or ids[int(number)] >= 0:
                 raise UserError(f"{table}: the id {number!r} is repeated or not from 0 to 255; mend that line")
             key = vocabulary_name(name)
-            if not key and name not in _NO_CLASS:
+            if not key and name not in (*_NO_CLASS, "target"):
                 self.unmapped.append(name)
             ids[int(number)] = UNLABELLED if name in _NO_CLASS else class_id(key or "obstacle")
         return ids
