@@ -55,8 +55,8 @@ setup(
     install_requires=["numpy>=1.21", "PyYAML>=5.4", "tqdm"],
     extras_require={
         # The two runtimes overwrite each other's files: install one. `ros` and `kilted` hold the CPU's.
-        "cpu": [*CPU, *HUMBLE_NUMPY, *BAGS],
-        "gpu": ["onnxruntime-gpu>=1.16", *HUMBLE_NUMPY, *BAGS],
+        "cpu": [*CPU, *HUMBLE_NUMPY],
+        "gpu": ["onnxruntime-gpu>=1.16", *HUMBLE_NUMPY],
         "ros": ros_wheels("7.1.6", "5.3.6"),
         "kilted": ros_wheels("9.1.2", "5.5.1"),
         "opencv": OPENCV,

@@ -117,8 +117,15 @@ def kill_trial(frames: list[Rgb], folder: Path, mode: str, **options: Any) -> di
     with Bag(folder) as bag:
         outcome = replay(bag, Request(), Outputs())
         entries = [json.loads(m.read().data) for m in bag.messages([outcome.plan.setup.topic("recording/policy")])]
+        seen = [json.loads(m.read().data) for m in bag.messages([outcome.plan.setup.topic("recording/perception")])]
+    left_out = sum(entry["call"] == "frame" and not entry["uses"] for entry in seen)
     lost_s = (killed_ns - max(entry["stamp_ns"] for entry in entries if entry["call"] == "decide")) / 1e9
-    return {"lost_s": round(lost_s, 3), "replays": not outcome.failure(), "drove_on": drove_on and told}
+    return {
+        "lost_s": round(lost_s, 3),
+        "replays": not outcome.failure(),
+        "drove_on": drove_on and told,
+        "left_out": left_out,
+    }
 
 
 def kills(frames: list[Rgb], scratch: Path, trials: int) -> dict[str, Any]:
@@ -133,7 +140,7 @@ def kills(frames: list[Rgb], scratch: Path, trials: int) -> dict[str, Any]:
         "within_1_s": sum(loss <= 1 for loss in losses_s),
         "median_lost_s": round(statistics.median(losses_s), 2),
         "worst_lost_s": round(max(losses_s), 2),
-        **{key: sum(row[key] for row in rows) for key in ("replays", "drove_on")},
+        **{key: sum(row[key] for row in rows) for key in ("replays", "drove_on", "left_out")},
         "load": load(),
     }
 

@@ -17,7 +17,7 @@ def bag_folder(record: str) -> Path:
     """`record` itself if it is new or empty, and otherwise a new folder inside it. Nothing is made yet."""
     for package in ("mcap", "rosbags"):
         if find_spec(package) is None:
-            raise UserError(f"recording needs {package}, which is not installed; `pip install '.[bags]'` brings it")
+            raise UserError(f"recording needs {package}, which is not installed; run `pip install mcap rosbags`")
     folder = Path(record).expanduser().absolute()
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not nearest.is_dir():

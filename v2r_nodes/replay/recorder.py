@@ -20,7 +20,8 @@ from v2r_nodes.graph.options import Options
 from v2r_nodes.replay import wire
 from v2r_nodes.replay.recording import Recording, Setup, fingerprint, keep_own_policy, model_files
 
-FLUSH_S = 0.25
+FLUSH_S = 0.2
+BEHIND_S = 0.6  # Further behind it leaves out frames, so that a kill never costs more than the last second.
 SILENCE_S = 0.3  # A sender that is silent for longer is not waited for.
 LAST_WORDS_S = 3.0  # for the nodes to send how they stopped; a launcher's patience is 5 s
 
@@ -83,6 +84,8 @@ class Recorder:
                     recording = Recording(folder, setup, epoch_ns + head["time_ns"])
                     keep_own_policy(files.get(options.task), folder)
                     print(f"v2r: recording to {folder}", file=sys.stderr)
+                if time.monotonic() - head["time_ns"] / 1e9 > BEHIND_S:
+                    parts.pop("frame", None)
                 if "stage" in head:
                     recording.add(epoch_ns + head["time_ns"], head["stage"], head["entry"], parts)
                 if time.monotonic() - flushed_s > FLUSH_S:

@@ -84,7 +84,7 @@ class Recording:
     """Writes one."""
 
     def __init__(self, folder: Path, setup: Setup, time_ns: int) -> None:
-        self.bag, self._setup = BagWriter(folder, _LATCHED), setup
+        self.bag, self._setup = BagWriter(folder, _LATCHED, setup.options.record_frames == "lossless"), setup
         self._counts: Counter[str] = Counter()
         camera = setup.options.image_topic.removesuffix("/compressed")
         self._topics = {

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from mcap.writer import Writer
+from mcap.writer import CompressionType, Writer
 
 from v2r_nodes import __version__
 from v2r_nodes.replay.messages import STORE
@@ -39,11 +39,15 @@ class _File:
 
 
 class BagWriter:
-    """Messages are read back in the order given, so each gets a later time than the one before."""
+    """Messages are read back in the order given, so each gets a later time than the one before.
 
-    def __init__(self, folder: Path, latched: tuple[str, ...] = ()) -> None:
+    `quick` compresses with LZ4, which keeps up with raw frames on half the CPU that Zstandard needs.
+    """
+
+    def __init__(self, folder: Path, latched: tuple[str, ...] = (), quick: bool = False) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self._latched = folder, latched
+        self._compression = CompressionType.LZ4 if quick else CompressionType.ZSTD
         self._files: list[_File] = []
         self._counts: Counter[tuple[str, str]] = Counter()
         self._time_ns = 0
@@ -92,7 +96,7 @@ class BagWriter:
         self._files.append(_File(name))
         self._schemas: dict[str, int] = {}
         self._channels: dict[tuple[str, str], int] = {}
-        self._writer = Writer(self._stream, chunk_size=CHUNK_BYTES)
+        self._writer = Writer(self._stream, CHUNK_BYTES, self._compression)
         self._writer.start("ros2", f"v2r_nodes {__version__}")
         self._writer.add_metadata("rosbag2", {"ROS_DISTRO": os.environ.get("ROS_DISTRO", "")})
 
