@@ -36,3 +36,13 @@ def test_a_still_scene_is_not_the_same_picture_even_in_a_reused_buffer():
 @pytest.mark.parametrize("name", ["tqb_library", "corridor_ref"])
 def test_real_halls_pass(data, name):
     assert not any(map(PictureCheck(), sources.frames(data / "sequences" / name)))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_strip_of_floor_of_another_hue_is_no_cover_but_a_fingers_glow_is(seed):
+    rng = np.random.default_rng(seed)
+    wall, finger = np.full((480, 640, 3), 140.0), np.full((480, 640, 3), (150.0, 40, 35))
+    wall[rng.integers(380, 440) :] = (170, 133, 100)
+    finger[..., 0] += np.linspace(-14, 14, 640)
+    noisy = [np.clip(rgb + rng.normal(0, 10, rgb.shape), 0, 255).astype(np.uint8) for rgb in (wall, finger)]
+    assert [PictureCheck()(rgb) for rgb in noisy] == ["", "lens_covered"]

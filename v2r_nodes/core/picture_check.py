@@ -1,5 +1,7 @@
 """Whether a camera frame can be trusted at all."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,8 @@ from numpy.typing import NDArray
 DARK = 25
 BRIGHT = 240
 FLAT = 3.0
+EDGE = 16  # in any colour, between neighbouring sixteenths of the picture
+EDGE_CELLS = 4
 PICTURE_FAULTS = ("too_dark", "too_bright", "lens_covered")
 SAME_PICTURE = "same_picture"
 
@@ -30,6 +34,13 @@ class PictureCheck:
             return "too_dark"
         if levels[tenth] > BRIGHT:
             return "too_bright"
-        if cv2.meanStdDev(small)[1][0, 0] < FLAT:
+        if cv2.meanStdDev(small)[1][0, 0] < FLAT and not _has_edge(sample):
             return "lens_covered"
         return SAME_PICTURE if last == self._last else ""
+
+
+def _has_edge(sample: Any) -> bool:
+    """A plain wall and its floor may differ only in hue. What lies on the lens is out of focus, and has no edge."""
+    cells = cv2.resize(sample, (16, 12), interpolation=cv2.INTER_AREA).astype(np.int16)
+    steps = [np.abs(np.diff(cells, axis=axis)).max(axis=2) for axis in (0, 1)]
+    return sum(int((step >= EDGE).sum()) for step in steps) >= EDGE_CELLS
