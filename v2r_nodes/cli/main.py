@@ -93,7 +93,7 @@ def main(argv: list[str] | None = None) -> int:
     except (UserError, OSError) as error:
         return _fail(str(error), "--json" in words)
     except ModuleNotFoundError as error:
-        extra = "train" if words[0] in ("train", "import") else "ros"
+        extra = {"train": "train", "import": "train", "replay": "replay"}.get(words[0], "ros")
         return _fail(f"{error.name} is not installed; `pip install '.[{extra}]'` brings it", "--json" in words)
     except KeyboardInterrupt:
         return 130
