@@ -11,8 +11,11 @@ import pytest
 
 from v2r_nodes.cli.main import main
 from v2r_nodes.core.labelled import LabelledFolder
+from v2r_nodes.core.profile import load_profile
 from v2r_nodes.core.resources import shipped
 from v2r_nodes.core.vocabulary import FLOOR
+from v2r_nodes.gazebo.scenery import find_scenery
+from v2r_nodes.sim.scenarios import stream
 
 needs_gazebo = pytest.mark.usefixtures("gazebo")
 
@@ -78,6 +81,24 @@ def test_a_world_of_meshes_made_by_others(check, data):
     world = data.parent / "worlds/small_house/world.sdf"
     _, result = check("--world", world, "--labels", "truth", "--minutes", 0.1)
     assert result["collisions"] == 0 and result["mean_speed_mps"] > 0.05
+
+
+@needs_gazebo
+def test_driving_into_an_actor_counts(check, room, data):
+    skin = data.parent / "worlds/actor_walk/walk.dae"
+    plan = find_scenery(room(), load_profile("generic"))
+    rng = stream(0, 0, training=False)
+    starts = plan.world(rng).starts
+    x, y, yaw = starts[rng.integers(len(starts))] + (*plan.origin[:2], 0)
+    waypoints = "".join(
+        f"<waypoint><time>{at_s}</time><pose>{x + m * np.cos(yaw)} {y + m * np.sin(yaw)} 2 0 0 0</pose></waypoint>"
+        for at_s, m in ((0, 1.5), (10, 0), (20, -1.5))
+    )
+    actor = f"""<actor name="walker"><skin><filename>{skin}</filename></skin>
+        <animation name="walk"><filename>{skin}</filename></animation>
+        <script><trajectory id="0" type="walk">{waypoints}</trajectory></script></actor>"""
+    status, result = check("--world", room(actor), "--episodes", 1, "--policy", "forward")
+    assert status == 1 and result["collided_with"] == {"walker": 1}
 
 
 @needs_gazebo

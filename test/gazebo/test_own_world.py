@@ -83,6 +83,7 @@ def test_our_systems_replace_the_users_and_the_file_is_unchanged(room, tmp_path)
         ({"extra": MESH.format("my room.sdf")}, "'m' cannot be read"),
         ({"extra": "<include><uri>model://chair</uri></include>"}, "model://chair"),
         ({"extra": "<include><uri>my room.sdf</uri></include>"}, "includes itself"),
+        ({"extra": "<projector><texture>https://example.invalid/a.png</texture></projector>"}, "nothing is downloaded"),
         ({"extra": "<model>"}, "not well-formed.*line"),
         ({"extra": '<model name="v2r_robot"/>'}, "rename the model"),
         ({"extra": '<actor name="walker"/>'}, "no label on walker"),

@@ -53,7 +53,7 @@ def _agreement(args: argparse.Namespace) -> Result:
     text = (
         "labels  {equal_pixels:.2%} of pixels agree over {poses} poses; {equal_pixels_in_worst_pose:.2%} in the worst\n"
         "motion  {apart_m:.4f} m and {apart_deg:.2f} degrees apart after {driven_m:.1f} m\n"
-        "movers  {judged_alike} of {encounters} meetings judged alike; {hits_gazebo} collisions, against {hits_built_in}"
+        "movers  {judged_alike} of {encounters} judged alike; {hits_gazebo} collisions, against {hits_built_in}"
     )
     return Result(data, text.format(**data))
 

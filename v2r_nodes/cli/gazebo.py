@@ -110,7 +110,7 @@ def _live(args: argparse.Namespace) -> Result:
     chosen = {key: getattr(args, key) for key in ("robot", "target", "standoff_m", "segmenter", "policy")}
     task = "follow" if args.target else args.task
     options = parse({**{key: value for key, value in chosen.items() if value}, "task": task, "enable": True})
-    return Result({"seconds": run_live(options, Stage(args.world, args.seed, args.gui))})
+    return Result({"seconds": run_live(options, Stage(args.world, args.seed, str(args.gui).lower()))})
 
 
 def run(args: argparse.Namespace) -> Result:

@@ -59,7 +59,7 @@ class Check:
         self._trial, mount = trial, trial.robot.camera
         self._scenery = find_scenery(trial.world, trial.robot, trial.segmenter is None, trial.label_map)
         self._segmenter = Segmenter(trial.segmenter) if trial.segmenter else None
-        self.caveats = [text for text in (self._new_pilot().pilot.caveat, self._scenery.caveat) if text]
+        self.caveats = list(filter(None, [self._new_pilot().pilot.caveat]))
         if self._segmenter:
             cameras = Cameras(colour=picture_size(mount, 240))
         else:  # Guidance tells targets apart by their colours.

@@ -27,7 +27,6 @@ class Exported:
 
     origin = (0.0, 0.0, 0.0)
     version = "1.9"
-    caveat = ""
 
     def __init__(self, scenario: str | Path, robot: RobotProfile) -> None:
         self._build, self._robot = find_scenario(scenario), robot

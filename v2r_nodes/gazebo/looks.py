@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from v2r_nodes.core.vocabulary import NAMES
 from v2r_nodes.gazebo.sdf import tag
 
-TEXTURE_M = 2.0  # a texture repeats after this
-_PX = 256
+TEXTURE_M = 4.0  # a texture repeats after this, which is more than a room is high
+_PX = 512
+_SKIRTING_M = 0.08
 _WOODS = ((0.07, 0.11), (0.3, 0.6), (0.35, 0.75))
 _FABRICS = ((0, 1), (0.1, 0.7), (0.2, 0.75))
 # For each class: the ranges of hue, saturation and value, the patterns, and the strongest contrast.
@@ -53,15 +54,20 @@ def texture(label: int, rng: Generator) -> NDArray[np.uint8]:
     base, pattern = colour(rng, ranges), rng.choice(patterns.split())
     relief: Any = 0.4 * rng.normal(size=(_PX, _PX))
     if pattern != "grain":
-        count = int(rng.choice([4, 8]))
-        rows, columns = {"planks": (4 * count, 2), "tiles": (count, count), "bricks": (4 * count, 2 * count)}[pattern]
+        count = int(rng.choice([8, 16]))
+        rows, columns = {"planks": (4 * count, 4), "tiles": (count, count), "bricks": (4 * count, 2 * count)}[pattern]
         down, along = np.indices((_PX, _PX))
         row = down * rows // _PX
         along = (along + (pattern != "tiles") * (row % 2) * _PX // columns // 2) % _PX
         relief = relief / 2 + rng.uniform(-1, 1, (rows, columns))[row, along * columns // _PX]
         relief[(down % (_PX // rows) == 0) | (along % (_PX // columns) == 0)] = -2
-    shade = 1 + contrast * rng.uniform(0.3, 1) * relief
-    return (255 * base * shade[..., None]).clip(0, 255).astype(np.uint8)
+    # Lamps from afar light a surface evenly, as no room's do. Waves of a metre or so stand in for the difference.
+    waves = rng.integers(-4, 5, (4, 2)) @ np.indices((64, 64)).reshape(2, -1) / 64 + rng.random((4, 1))
+    light = cv2.resize(1 + 0.02 * np.sin(2 * np.pi * waves).sum(axis=0).reshape(64, 64), (_PX, _PX))
+    shade = light * (1 + contrast * rng.uniform(0.3, 1) * relief)
+    if NAMES[label] == "wall":  # as the built-in renderer draws them
+        shade[np.arange(-round(_SKIRTING_M / TEXTURE_M * _PX), 2)] *= rng.uniform(0.45, 0.8)
+    return np.dstack([cv2.convertScaleAbs(shade, alpha=255 * float(part)) for part in base])
 
 
 def lighting(rng: Generator) -> list[Element]:

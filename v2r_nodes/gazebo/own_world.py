@@ -49,8 +49,6 @@ class OwnWorld:
                 f"say what the numbers mean with --label-map, as in {LABEL_MAP}"
             )
         self.origin, self._plan = survey.origin, survey.world
-        actors = ", ".join(actor.get("name", "") for actor in file.world.findall("actor"))
-        self.caveat = actors and f"Gazebo's actors touch nothing, so driving through {actors} is not counted"
 
     def _solids(self, models: list[Element]) -> Iterator[Solid]:
         shapes = Solids(self._contents)

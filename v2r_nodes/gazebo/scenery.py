@@ -16,7 +16,6 @@ from v2r_nodes.sim.world import World
 class Scenery(Protocol):
     origin: tuple[float, float, float]  # where a World's corner lies in Gazebo
     version: str  # of SDF
-    caveat: str
 
     def world(self, rng: Generator) -> World:
         """One episode's plan: what is where, the free space, and who walks in it."""

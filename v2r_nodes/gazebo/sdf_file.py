@@ -37,6 +37,8 @@ class SdfFile:
             elif child.tag in _NAMING_FILES.get(parent.tag, ()) or child.tag.endswith("_map"):
                 if (child.text or "").strip() not in ("", "__default__"):
                     child.text = str(self._find(child.text or "", files[-1]))
+            elif (child.text or "").strip().startswith(("http://", "https://")):  # Gazebo would fetch it.
+                child.text = "__default__" if parent.tag == "script" else str(self._find(child.text or "", files[-1]))
             elif child.tag not in ("plugin", "gui"):
                 self._complete(child, files)
 

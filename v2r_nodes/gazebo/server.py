@@ -35,6 +35,7 @@ class Frame:
     pose: Place
     wheels: Sequence[float]  # radians turned
     touches: Sequence[tuple[int, str]]  # how many steps ago the body touched which `model::link::collision`
+    actors: Mapping[str, tuple[float, float]]
     colour: NDArray[np.uint8] | None
     labels: NDArray[np.uint8] | None  # Gazebo's own numbers
 
@@ -92,7 +93,7 @@ class Server:
         }
         labels = pictures.get(robot.LABELS_MAP)
         colour, labels = pictures.get(robot.COLOUR), None if labels is None else labels[..., 0]
-        return Frame(reply["pose"], reply["wheels"], reply["touches"], colour, labels)
+        return Frame(reply["pose"], reply["wheels"], reply["touches"], reply["actors"], colour, labels)
 
     def close(self) -> None:
         self._process.kill()

@@ -15,6 +15,7 @@ from v2r_nodes.core.geometry import carry
 from v2r_nodes.core.profile import RobotProfile
 from v2r_nodes.core.vocabulary import ROLES, Labels, Role
 from v2r_nodes.gazebo import crowd, sdf
+from v2r_nodes.gazebo.actors import Actors
 from v2r_nodes.gazebo.install import Gazebo
 from v2r_nodes.gazebo.robot import NAME, Cameras, Chassis, robot_model
 from v2r_nodes.gazebo.scenery import Scenery
@@ -65,6 +66,7 @@ class Twin(Simulator):
     def start(self) -> None:
         robot, world = self.robots[0], self._world
         self._chassis, self._crowd = Chassis.of(self._profile), crowd.Crowd(self, self._scenery)
+        self._actors = Actors(self._profile.radius_m)
         self._classes = self._scenery.classes(world)
         self._patches = world.boxes[(world.boxes["top"] <= FLAT_M) & ~self.drivable[world.boxes["label"]]]
         place = place_of(robot, self._scenery)
@@ -169,6 +171,10 @@ class Twin(Simulator):
                 return FIRST_MOVER + number, name
             robot["bumped"] += not self.movers["wary"][0, number]
             self.movers["wary"][0, number] = 1
+        actor, bumps = self._actors.meet(self.frame.actors, self.frame.pose, abs(self._speeds[-1]) >= STILL_MPS)
+        robot["bumped"] += bumps
+        if actor:
+            return SCENERY, f"{actor}::actor"
         patches = self._patches
         along, across = carry(
             robot["x"], robot["y"], (patches["x"], patches["y"], np.arctan2(patches["sin"], patches["cos"]))

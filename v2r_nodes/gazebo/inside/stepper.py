@@ -13,7 +13,7 @@ from typing import Any
 from gz.math7 import Pose3d
 from gz.msgs11.contacts_pb2 import Contacts
 from gz.msgs11.image_pb2 import Image
-from gz.sim8 import Joint, Link, Model, TestFixture, World, world_entity
+from gz.sim8 import Actor, Joint, Link, Model, TestFixture, World, world_entity
 
 _PATIENCE_S = 100.0  # for a picture; the first compiles shaders
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_void_p)
@@ -54,6 +54,7 @@ class Stepper:
         robot = self._model(setup["robot"])
         self._body: Any = Link(robot.canonical_link(self._ecm))
         self._wheels: list[Any] = [Joint(robot.joint_by_name(self._ecm, name)) for name in setup["wheels"]]
+        self._actors: list[Any] = [Actor(entity) for entity in self._world.actors(self._ecm)]
         for wheel in self._wheels:
             wheel.enable_position_check(self._ecm, True)
         # The renderer starts in its own thread, and the next step waits for it. The cameras then keep to the frames.
@@ -82,7 +83,9 @@ class Stepper:
         touches = [(self._steps - step, name) for step, name in self._touches if step < self._steps]
         self._touches = self._touches[len(touches) :]
         pose = self._body.world_pose(self._ecm)
+        actors = {actor.name(self._ecm): actor.world_pose(self._ecm) for actor in self._actors}
         return {
+            "actors": {name: (place.x(), place.y()) for name, place in actors.items() if place is not None},
             "pose": (pose.x(), pose.y(), pose.z(), pose.roll(), pose.pitch(), pose.yaw()),
             "wheels": [wheel.position(self._ecm)[0] for wheel in self._wheels],
             "touches": touches,
