@@ -21,6 +21,7 @@ from v2r_nodes.gazebo.install import find_gazebo
 from v2r_nodes.gazebo.robot import NAME, Cameras, Size, sensors
 from v2r_nodes.gazebo.server import Place, Servers
 from v2r_nodes.sim.conditions import Conditions, random_robot
+from v2r_nodes.sim.frames import face
 from v2r_nodes.sim.scenarios import stream
 from v2r_nodes.sim.simulator import Simulator
 from v2r_nodes.sim.world import SCENERY, World
@@ -71,14 +72,12 @@ def _views(servers: Servers, scenery: Exported, size: Size, seed: int) -> Iterat
 
 def _viewpoint(sim: Simulator, world: World, robot: RobotProfile, rng: Generator) -> Place:
     """A start pose. Things are seldom near by chance, so most views turn to a person or to furniture close by."""
-    boxes = sim.boxes[0, : sim.robots["box_count"][0]]
-    starts, things = world.starts[rng.integers(len(world.starts), size=30)], boxes[boxes["thing"] != SCENERY]
-    x, y, yaw = starts[0]
+    spot, mount, boxes = sim.robots[0], robot.camera, sim.boxes[0, : sim.robots["box_count"][0]]
+    things = boxes[boxes["thing"] != SCENERY]
+    spot["yaw"] += rng.normal(0, 0.5)
     if len(things) and rng.random() < 0.6:
-        thing = rng.choice(things[things["label"] == rng.choice(np.unique(things["label"]))])
-        offsets = (thing["x"], thing["y"]) - starts[:, :2]
-        best = np.abs(np.hypot(*offsets.T) - rng.uniform(1, 3)).argmin()
-        (x, y, _), yaw = starts[best], np.arctan2(*offsets[best, ::-1])
-    mount = robot.camera
-    tilts = rng.normal(0, 0.02), np.radians(mount.pitch_deg), yaw + rng.normal(0, 0.3)
-    return tuple(map(float, (x, y, mount.height_m, *tilts)))
+        face(
+            spot, rng.choice(things[things["label"] == rng.choice(np.unique(things["label"]))]), (0.7, 3.5), world, rng
+        )
+    tilts = rng.normal(0, 0.02), np.radians(mount.pitch_deg), spot["yaw"]
+    return tuple(map(float, (spot["x"], spot["y"], mount.height_m, *tilts)))
