@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from v2r_nodes import Pipeline, class_id
 from v2r_nodes.core import sources
 from v2r_nodes.core.picture_check import PictureCheck
 
@@ -46,3 +47,28 @@ def test_a_strip_of_floor_of_another_hue_is_no_cover_but_a_fingers_glow_is(seed)
     finger[..., 0] += np.linspace(-14, 14, 640)
     noisy = [np.clip(rgb + rng.normal(0, 10, rgb.shape), 0, 255).astype(np.uint8) for rgb in (wall, finger)]
     assert [PictureCheck()(rgb) for rgb in noisy] == ["", "lens_covered"]
+
+
+def approach(frames, colour=(190, 180, 160)):
+    """A plain surface that grows down the picture until it fills it, and then stays for as long again."""
+    for index in range(2 * frames):
+        picture = SCENE * (0.3, 1, 0.3)
+        picture[: 480 * index // frames] = colour
+        yield noisy(picture[::4, ::4].repeat(4, 0).repeat(4, 1), index % 3)
+
+
+@pytest.mark.parametrize("frames, verdict", [(1, "lens_covered"), (12, "lens_covered"), (30, "blank_wall")])
+def test_only_what_fills_the_picture_slowly_is_a_wall(frames, verdict):
+    check, scene = PictureCheck(), noisy(SCENE)
+    pictures = [*[scene] * 20, *approach(frames)]
+    verdicts = [check(rgb) for rgb in [*pictures, *pictures[-1:] * 20]]
+    assert set(verdicts[20 + frames :]) == {verdict}
+    assert check(noisy(np.array([150, 40, 30]))) == "lens_covered"
+
+
+def test_at_a_blank_wall_the_robot_turns_and_never_goes_forward_whatever_the_segmenter_says():
+    pipeline = Pipeline()
+    pipeline._perception.segmenter = lambda rgb: np.full((192, 256), class_id("floor"), np.uint8)
+    commands = [pipeline.step(rgb, index / 10) for index, rgb in enumerate(approach(30))]
+    assert commands[20].linear_mps and not any(command.linear_mps for command in commands[30:])
+    assert any(command.angular_rps for command in commands[30:]) and commands[-1].reason != "lens_covered"

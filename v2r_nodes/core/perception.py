@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from v2r_nodes.core.images import Rgb
 from v2r_nodes.core.lens import Lens
-from v2r_nodes.core.picture_check import PICTURE_FAULTS, PictureCheck
+from v2r_nodes.core.picture_check import BLANK_WALL, PICTURE_FAULTS, PictureCheck
 from v2r_nodes.core.segmenter import Segmenter
-from v2r_nodes.core.vocabulary import Labels
+from v2r_nodes.core.vocabulary import ROLES, Labels, Role, class_id
+
+_WITHOUT_GROUND = np.arange(256, dtype=np.uint8)
+_WITHOUT_GROUND[np.equal(ROLES, Role.FLOOR)] = _WITHOUT_GROUND[class_id("sidewalk")] = class_id("wall")
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,12 @@ class Perception:
         if verdict in PICTURE_FAULTS:
             return Sight(rgb, None, verdict)
         try:
-            return Sight(rgb, self.segmenter(rgb), verdict)
+            labels = self.segmenter(rgb)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             return Sight(rgb, None, "model_failed", " ".join(f"{type(error).__name__}: {error}".split()))
+        return Sight(rgb, believed(labels, verdict), verdict)
+
+
+def believed(labels: Labels, verdict: str) -> Labels:
+    """A featureless picture is never floor. So the robot may only turn, even if it is a cover that came on slowly."""
+    return _WITHOUT_GROUND[labels] if verdict == BLANK_WALL else labels

@@ -13,7 +13,7 @@ from v2r_nodes.core.frame_timing import FrameTiming
 from v2r_nodes.core.images import BadFrame
 from v2r_nodes.core.lens import Lens, calibration_of, is_rectified
 from v2r_nodes.core.perception import Perception
-from v2r_nodes.core.picture_check import SAME_PICTURE
+from v2r_nodes.core.picture_check import BLANK_WALL, SAME_PICTURE
 from v2r_nodes.core.safety import REASONS
 from v2r_nodes.core.segmenter import Segmenter, shrink
 from v2r_nodes.core.stages import digest
@@ -145,7 +145,7 @@ class PerceptionNode(StackNode):
 
     def _report(self, reason: str, detail: str) -> None:
         self._status.report(
-            OK if reason in ("", SAME_PICTURE) else ERROR,
+            OK if reason in ("", SAME_PICTURE, BLANK_WALL) else ERROR,
             f"{reason}: {detail}" if detail else reason or "ok",
             lambda: {
                 "reason": reason,
