@@ -69,6 +69,13 @@ def test_a_forward_only_policy_that_the_guard_holds_back_fails_on_pace(check, ro
 
 
 @needs_gazebo
+def test_a_stop_by_safety_fails_the_check(check, room):
+    dark = '<scene><ambient>0 0 0 1</ambient><background>0 0 0 1</background></scene><light name="off" type="point"/>'
+    status, result = check("--world", room(dark), "--minutes", 0.05)
+    assert status == 1 and "too_dark" in result["verdict"] and result["mean_speed_mps"] < 1e-3
+
+
+@needs_gazebo
 @pytest.mark.parametrize("task", ["follow", "switch"])
 def test_the_robot_reaches_its_target(check, room, task):
     world = room(room.model("crate", "-17.6 10 1.3 0 0 0", "0.5 0.5 0.6", 3))

@@ -2,21 +2,24 @@
 
 from collections import deque
 from contextlib import closing
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 from tqdm import tqdm
 
 from v2r_nodes.core.command import Command
 from v2r_nodes.core.driver import STANDOFF_M
-from v2r_nodes.core.picture_check import PictureCheck
+from v2r_nodes.core.images import Rgb
+from v2r_nodes.core.lens import Lens
+from v2r_nodes.core.perception import Perception
 from v2r_nodes.core.pilot import Pilot
 from v2r_nodes.core.profile import RobotProfile
 from v2r_nodes.core.safe_pilot import SafePilot
-from v2r_nodes.core.safety import State
+from v2r_nodes.core.safety import LONG_FAULT_S, State
 from v2r_nodes.core.segmenter import Segmenter
-from v2r_nodes.core.vocabulary import NAMES, Labels
+from v2r_nodes.core.vocabulary import NAMES, OBSTACLE, Labels
 from v2r_nodes.gazebo.clips import Clip, Moment
 from v2r_nodes.gazebo.install import find_gazebo
 from v2r_nodes.gazebo.robot import Cameras, picture_size
@@ -96,8 +99,18 @@ class Check:
         if trial.task == "avoid":  # A task that has a goal gets its full time.
             self._arena.limit_s[0] = min(self._arena.limit_s[0], left_s)
         self._twin.start()
-        self._operator = Operator(self._twin, 0, trial.robot, "", self._segmenter)
-        self._pilot, self._picture_check = self._new_pilot(), PictureCheck()
+        self._pilot, perceive = self._new_pilot(), None
+        if self._segmenter:  # The check's camera is always upright.
+            perceive = partial(
+                self._perceive, Perception(self._segmenter, Lens(replace(trial.robot.camera, upside_down=False)))
+            )
+        self._operator = Operator(self._twin, 0, trial.robot, "", cast(Segmenter, perceive))
+
+    def _perceive(self, perception: Perception, rgb: Rgb) -> Labels:
+        """A frame that perception refuses is all obstacle, and its verdict stops the robot."""
+        sight = perception(rgb)
+        self._pilot.picture = sight.verdict
+        return np.full(rgb.shape[:2], OBSTACLE, np.uint8) if sight.labels is None else sight.labels
 
     def _decide(self) -> tuple[Labels, Command]:
         pilot, now_s, pose = self._pilot, float(self._twin.robots["time"][0]), self._arena.poses()[:, 0]
@@ -106,8 +119,6 @@ class Check:
         labels = self._operator.look(pose, pilot.command)
         if self._trial.policy == FORWARD:
             return labels, Command(self._trial.robot.speed_mps, 0.0, FORWARD)
-        if self._segmenter:
-            pilot.picture = self._picture_check(self._twin.colour_and_depth(0, 0, 0)[0])
         pilot.chosen(self._operator.guidance.state()["choice"])
         return labels, pilot.decide(labels, now_s, now_s, now_s, tuple(pose))
 
@@ -142,7 +153,7 @@ class Check:
             self._note(failure, hit, list(recent), np.array(trail))
         return Outcome(
             seconds=seconds,
-            metres=float(robot["travelled_m"]),
+            metres=max(0.0, float(robot["travelled_m"])),
             new_cells=int(robot["new_cells"]),
             hit=hit,
             bumped=int(robot["bumped"]),
@@ -159,7 +170,8 @@ class Check:
             return "collided"
         if arena.succeeded[0] and operator.has_the_right_target():
             return ""
-        if self._pilot.safety.state is State.DISABLED:  # Only a person could start it again.
+        state, time_s = self._pilot.safety.state, self._twin.robots["time"][0]
+        if state is State.DISABLED or (state is State.WAITING and time_s >= LONG_FAULT_S):  # It would need a person.
             return f"stopped: {command.reason}"
         gave_up = command.reason == "target_lost"
         if not (arena.timed_out[0] or gave_up):
