@@ -187,3 +187,18 @@ def test_a_robot_that_gives_way_to_a_stream_of_people_keeps_facing_its_target(st
     pipeline.guide(target="box")
     commands = drive(sim, pipeline, 40, lambda command: command.reason == "at_target")
     assert commands[-1].reason == "at_target" and abs(sim.robots["yaw"][0]) < 1
+
+
+def test_it_takes_the_corner_where_its_leader_vanished(stage):
+    walls = [box(11, 11, (6, 0.05), (0, 2.6), "wall"), box(14, 15, (0.05, 8), (0, 2.6), "wall")]
+    sim = stage(walls, [Mover(resample(np.array([[11.5, 10], [14.8, 10.2], [14.8, 14]])), 1.2, once=True)], "jackal")
+    pipeline = Pipeline("jackal", task="follow", segmenter=None)
+    pipeline.guide(target="person")
+    reasons = set()
+    for frame in range(250):
+        rgb = sim.colour_and_depth(0, 160, 120)[0]
+        labels = pipeline.guidance.apply(sim.labels(160, 120)[0], frame / 10, tuple(sim.odometry()[:, 0]), rgb)
+        command = pipeline.safe_pilot.pilot.decide(labels, frame / 10)
+        sim.step(np.array([[command.linear_mps, command.angular_rps]]))
+        reasons.add(command.reason)
+    assert "searching" in reasons and command.reason == "at_target" and sim.robots["y"][0] > 12

@@ -25,6 +25,8 @@ OPEN_M = np.float32(5.0)
 _COURSE_M = 4.0
 _FORGOTTEN_S = 60.0
 _GIVING_WAY_S = 3.0
+_MISSING_S = 0.8
+_SEARCH_LEAD_M, _SEARCH_M = 0.7, 5.0  # beyond the stand-off distance, and from where the target vanished
 _LOOK_AHEAD_M = 1.5
 
 _SECTORS = 24
@@ -100,6 +102,7 @@ class Senses:
         self._follow_target(seen, motion, dt)
         if (self.target.unseen_s < _FORGOTTEN_S).any():
             self._trail.update(self.target, motion, dt)
+            self._search_on(dt)
         self._remember(seen, standing, motion, dt)
         self._note_habits(motion, dt)
         self._measure_free_ways()
@@ -132,6 +135,16 @@ class Senses:
         target.correct(shown.any(axis=0), x * scale, y * scale, dt, at_most=~grounded | (feet & seen.cut).any(axis=0))
         self.target_stands = np.where(target.unseen_s == 0, target.standing, self.target_stands)
 
+    def _search_on(self, dt: Array) -> None:
+        """Someone who is not where they vanished has walked on, so their likely place keeps ahead of the robot."""
+        target = self.target
+        missing = (target.unseen_s > _MISSING_S) & ~self.target_stands & (self.target_gap_m < _SEARCH_LEAD_M)
+        if missing.any():
+            missing &= np.hypot(*(self._trail.end - (target.x, target.y))) < _SEARCH_M
+            onward_x, onward_y = self._trail.course() * missing * self.fleet.speed_mps * dt
+            target.x += onward_x
+            target.y += onward_y
+
     def _remember(self, seen: Scan, standing: Array, motion: Motion, dt: Array) -> None:
         goal = seen.kind >= GOAL
         touched = goal & (self.standoff_m < 0)
@@ -158,9 +171,11 @@ class Senses:
         self.mean_speed += share * (linear / self.fleet.speed_mps - self.mean_speed)
         self.mean_turn += share * (angular / self.fleet.turn_rps - self.mean_turn)
         self.halted_s[:] = (self.halted_s + dt) * (linear == 0)
-        # Giving way to someone is not being stuck, unless they stay.
-        giving_way = self.vigilance.passed_s.min(axis=0) < _GIVING_WAY_S
-        self.stalled_s[:] = (self.stalled_s + np.where(giving_way, dt / 5, dt)) * (self.mean_speed < 0.15)
+        # Giving way to someone is not being stuck, unless they stand there.
+        crowd = self.crowd.tracks
+        in_the_way = (crowd.standing & (crowd.unseen_s < _GIVING_WAY_S) & (crowd.range_m < 2)).any(axis=0)
+        giving_way = (self.vigilance.passed_s.min(axis=0) < _GIVING_WAY_S) & ~in_the_way
+        self.stalled_s[:] = np.maximum(self.stalled_s + np.where(giving_way, -dt, dt), 0) * (self.mean_speed < 0.15)
 
     def _measure_free_ways(self) -> None:
         # A robot that has been hemmed in for long may pass closer, or errors of a centimetre would trap it.

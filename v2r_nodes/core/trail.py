@@ -42,10 +42,18 @@ class Trail:
         self._ahead = np.minimum(self._ahead, np.where(distance < _REACHED_M, _AGE - 1, _MARKS).min(axis=0))
         self._ahead -= behind[np.maximum(self._ahead - 1, 0), self._robots] & (self._ahead > 0)
 
+    @property
+    def end(self) -> Array:
+        """Where the target was last seen."""
+        return self._points[:, 0]
+
+    def course(self) -> Array:
+        """[2, robot]: the target's direction over its last few marks; shorter than 1, and 0 if it has not moved."""
+        walked = self._points[:, 0] - self._points[:, 3]
+        return walked / (np.hypot(*walked) + 0.4)
+
     def features(self) -> Array:
         """[6, robot]: the direction and nearness of the next mark, and the target's course over its last few."""
         x, y = self._points[:, self._ahead, self._robots]
         distance = np.hypot(x, y) + 1e-6
-        course = self._points[:, 0] - self._points[:, 3]
-        course /= np.hypot(*course) + 0.4
-        return np.array([x / distance, y / distance, np.tanh(4 * y / distance), np.exp(-distance), *(1.5 * course)])
+        return np.array([x / distance, y / distance, np.tanh(4 * y / distance), np.exp(-distance), *(1.5 * self.course())])
