@@ -5,10 +5,10 @@ import pytest
 
 from v2r_nodes import Pipeline, UserError, class_id
 from v2r_nodes.core.driver import SEARCH_S, Driver
+from v2r_nodes.core.features import MIRROR_ORDER, MIRROR_SIGN
 from v2r_nodes.core.pilot import Pilot
 from v2r_nodes.core.policy import ACTIONS
 from v2r_nodes.core.profile import CameraMount, RobotProfile, load_profile
-from v2r_nodes.core.senses import MIRROR_ORDER, MIRROR_SIGN
 from v2r_nodes.sim.furniture import KINDS
 from v2r_nodes.sim.paths import resample
 from v2r_nodes.sim.world import Mover, box

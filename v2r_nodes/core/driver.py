@@ -6,6 +6,7 @@ import numpy as np
 
 from v2r_nodes.core import guard
 from v2r_nodes.core.errors import UserError, unknown
+from v2r_nodes.core.features import features
 from v2r_nodes.core.fleet import Fleet
 from v2r_nodes.core.geometry import Array
 from v2r_nodes.core.policy import TASKS, OnnxPolicy, Policy
@@ -67,7 +68,7 @@ class Driver:
         self.safe = guard.safe(senses, actions, dt) | (not self._guarded)
         allowed = self.safe & guard.mannerly(senses, actions, self.following) & ~self.idle
         allowed |= ~allowed.any(axis=0) & ~actions.any(axis=1, keepdims=True)
-        return senses.features(), allowed.T
+        return features(senses), allowed.T
 
     def command(self, shares: Array) -> Array:
         """Turn [robot, 2] rows of the action table into velocities, and take them as sent."""
@@ -76,8 +77,8 @@ class Driver:
 
     def choose(self, policy: Policy, labels: Labels, dt: Array, pose: Array) -> Array:
         """The best allowed row of the action table for each robot; zeros if none is allowed."""
-        features, allowed = self.observe(labels, dt, pose, policy.actions)
-        scores = policy(features)
+        inputs, allowed = self.observe(labels, dt, pose, policy.actions)
+        scores = policy(inputs)
         if not np.isfinite(scores).all():
             raise FloatingPointError("the policy gave a value that is not finite")
         best = np.where(allowed, scores, -np.inf).argmax(axis=1)

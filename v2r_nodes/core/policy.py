@@ -1,4 +1,4 @@
-"""Policies: they score each action of a table from the features of `Senses`."""
+"""Policies: they score each action of a table from a vector of features."""
 
 from pathlib import Path
 from typing import Protocol
@@ -6,10 +6,10 @@ from typing import Protocol
 import numpy as np
 
 from v2r_nodes.core.errors import UserError
+from v2r_nodes.core.features import INPUT, INPUTS
 from v2r_nodes.core.geometry import Array, View
 from v2r_nodes.core.model_file import load_model
 from v2r_nodes.core.profile import RobotProfile
-from v2r_nodes.core.senses import INPUT, INPUTS
 
 TASKS = ("avoid", "follow")
 ACTIONS = np.array(

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from v2r_nodes.core.features import PARTS
 from v2r_nodes.core.geometry import Array
 from v2r_nodes.core.policy import ACTIONS
-from v2r_nodes.core.senses import AHEAD, HEADINGS, PARTS
+from v2r_nodes.core.senses import AHEAD, HEADINGS
 
 
 class RulePolicy:

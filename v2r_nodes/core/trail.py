@@ -56,4 +56,6 @@ class Trail:
         """[6, robot]: the direction and nearness of the next mark, and the target's course over its last few."""
         x, y = self._points[:, self._ahead, self._robots]
         distance = np.hypot(x, y) + 1e-6
-        return np.array([x / distance, y / distance, np.tanh(4 * y / distance), np.exp(-distance), *(1.5 * self.course())])
+        return np.array(
+            [x / distance, y / distance, np.tanh(4 * y / distance), np.exp(-distance), *(1.5 * self.course())]
+        )

@@ -14,9 +14,9 @@ from stable_baselines3.common.logger import Logger, configure
 from tqdm import tqdm
 
 from v2r_nodes.core.errors import UserError
+from v2r_nodes.core.features import FEATURES, INPUT
 from v2r_nodes.core.policy import ACTIONS, measures
 from v2r_nodes.core.profile import RobotProfile
-from v2r_nodes.core.senses import FEATURES, INPUT
 from v2r_nodes.sim.conditions import TRAINED_RANGE
 from v2r_nodes.sim.curriculum import Curriculum
 from v2r_nodes.train import policy_checkpoint as checkpoint

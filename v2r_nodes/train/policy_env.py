@@ -11,9 +11,9 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from v2r_nodes.core.driver import Driver
 from v2r_nodes.core.errors import UserError
+from v2r_nodes.core.features import FEATURES
 from v2r_nodes.core.policy import ACTIONS
 from v2r_nodes.core.scan import SIZE
-from v2r_nodes.core.senses import FEATURES
 from v2r_nodes.sim.arena import SECRETS, Arena, Episode
 from v2r_nodes.sim.hazard import Hazard
 

@@ -8,8 +8,8 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
+from v2r_nodes.core.features import FEATURES, MIRROR_ORDER, MIRROR_SIGN
 from v2r_nodes.core.policy import ACTIONS
-from v2r_nodes.core.senses import FEATURES, MIRROR_ORDER, MIRROR_SIGN
 from v2r_nodes.train.policy_env import OBSERVED
 
 _WIDTHS = (160, 128)
