@@ -45,8 +45,8 @@ def by_id(pairs: list[tuple[Any, Any]], source: object) -> list[str]:
 
 def map_classes(names: list[str]) -> tuple[list[str], list[str]]:
     """The vocabulary's name for each, and those that have none and so become obstacles."""
-    if len(names) > MAX_CLASSES:
-        raise UserError(f"{len(names)} classes are more than the limit of {MAX_CLASSES}; check the class list")
+    if not 2 <= len(names) <= MAX_CLASSES:
+        raise UserError(f"the class list has {len(names)} names, not from 2 to {MAX_CLASSES}; check it")
     mapped = [vocabulary_name(name) for name in names]
     if not any(name and ROLES[class_id(name)] == Role.FLOOR for name in mapped):
         raise UserError(

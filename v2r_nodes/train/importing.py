@@ -42,9 +42,9 @@ def import_model(source: str, recipe: Recipe, out: Path) -> dict[str, Any]:
         raise UserError(f"the model's input is fixed at {original.size[0]}x{original.size[1]}; leave --size out")
     size = original.size or recipe.size
     mean_and_std = ([0.0] * 3, [1 / 255] * 3) if original.takes_bytes else recipe.mean_and_std
-    if not (recipe.classes and size and mean_and_std):
+    if recipe.classes is None or size is None or mean_and_std is None:
         needed = {"--classes": recipe.classes, "--size": size, "--normalise": mean_and_std}
-        missing = " and ".join(option for option, value in needed.items() if not value)
+        missing = " and ".join(option for option, value in needed.items() if value is None)
         raise UserError(f"{source} does not say all that is needed to use it; add {missing}")
     classes, unmapped = map_classes(recipe.classes)
 
@@ -82,7 +82,7 @@ def _from_hub(source: str, recipe: Recipe) -> tuple[Original, Recipe, float]:
 
     print(f"loading {source}")
     hub = load_hub_model(source)
-    size, classes = recipe.size or hub.size, recipe.classes or hub.classes
+    size, classes = recipe.size or hub.size, hub.classes if recipe.classes is None else recipe.classes
     if not size:
         raise UserError(f"{source} does not say what size of picture it takes; add --size")
     map_classes(classes)  # refuses now what would be refused after a long export
