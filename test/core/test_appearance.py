@@ -24,19 +24,19 @@ def picture(*patches, size=(120, 160), light=1.0, seed=0):
 
 
 @pytest.mark.parametrize("size", [(60, 80), (120, 160), (480, 640)])
-@pytest.mark.parametrize("strict", [False, True])
-def test_a_neighbour_of_another_colour_is_left_out_and_a_shirt_is_not(size, strict):
+@pytest.mark.parametrize("upright", [False, True])
+def test_a_neighbour_of_another_colour_is_left_out_and_a_shirt_is_not(size, upright):
     swatch, owner = picture(
         (60, 100, 60, 80, BLUE), (20, 60, 57, 83, (40, 150, 60)), (65, 110, 80, 130, RED), size=size
     )
-    appearance = Appearance(strict)
+    appearance = Appearance(upright)
     appearance.learn(swatch, owner == 1)
     own = appearance.sift(swatch)
     assert own[owner == 1].mean() > 0.95 and own[owner == 2].mean() > 0.95 and own[owner == 3].mean() < 0.06
 
 
 def test_the_colour_is_followed_into_dimmer_and_warmer_light():
-    appearance = Appearance(strict=True)
+    appearance = Appearance(upright=True)
     for frame in range(80):
         light = np.array([1 + frame / 250, 1, 1 - frame / 250]) * (1 - frame / 160)
         swatch, owner = picture((40, 100, 30, 60, BLUE), (40, 100, 90, 120, RED), light=light, seed=frame)
@@ -50,7 +50,7 @@ def test_the_colour_is_followed_into_dimmer_and_warmer_light():
 def test_a_look_alike_who_was_seen_beside_the_target_is_not_taken_for_it_later():
     near_blue, verdicts = (58, 70, 145), []
     for beside in ([], [(40, 100, 90, 120, near_blue)]):
-        appearance = Appearance(strict=True)
+        appearance = Appearance(upright=True)
         swatch, owner = picture((40, 100, 30, 60, BLUE), *beside)
         appearance.learn(swatch, owner == 1)
         for _ in range(30):

@@ -10,7 +10,7 @@ _WIDTH = 160  # wider pictures are sampled
 _MOST_PIXELS = 2000
 _HUE = (0.05, 0.16)  # the least and the most by which a hue may differ, in shares of the mean channel
 _WIDEN_PER_S = 0.05  # while the object is not found, since the light may have changed
-_SHADE = 0.6  # how far the logarithm of brightness may differ
+_SHADE = 0.55  # how far the logarithm of brightness may differ
 _ADAPT_S = 1.5
 _RIVALS, _FEWEST_PIXELS = 5, 25
 _SURROUNDINGS = (slice(7, None, 20), slice(9, None, 25))
@@ -21,7 +21,7 @@ _SUM = np.ones(3, np.float32)
 
 def _colours(pixels: NDArray) -> tuple[NDArray, NDArray]:
     """[pixel, 3] hues, which shade does not change, and brightnesses. The offset calms a dark pixel's noise."""
-    lifted = pixels + np.float32(4)
+    lifted = pixels + np.float32(10)
     total = lifted @ _SUM
     return lifted * (3 / total)[:, None], np.log(total)
 
@@ -65,12 +65,12 @@ class Swatch:
 
 
 class Appearance:
-    """`strict` leaves out whatever shows no telling colour; otherwise that is left for its place to decide."""
+    """`upright` is for people. What shows no telling colour is then left out; otherwise its place will decide."""
 
-    def __init__(self, strict: bool) -> None:
-        self._strict = strict
+    def __init__(self, upright: bool) -> None:
+        self._upright = upright
         self._hue: NDArray | None = None
-        self._shade, self._tolerance = 0.0, 2 * _HUE[0]
+        self._shade, self._tolerance, self._usual_share = 0.0, 2 * _HUE[0], 0.5
         self._rivals = np.zeros((0, 3), np.float32)  # similar hues that were seen beside it, and so are not its own
 
     @property
@@ -95,14 +95,23 @@ class Appearance:
         if len(self._rivals):
             same_hue &= self._squared < _squared_distances(swatch.hues, self._rivals).min(axis=0)
         self._alike = same_hue & (np.abs(swatch.shades - self._shade) < _SHADE)
-        telling = swatch.from_surroundings > np.minimum(self._squared, _HUE[0] ** 2)
+        telling = self._telling = swatch.from_surroundings > np.minimum(self._squared, _HUE[0] ** 2)
         self._unlike = telling & ~same_hue
         votes = swatch.spread((telling & self._alike).view(np.int8) - self._unlike.view(np.int8))
         # A pixel without a vote goes with its neighbours, and failing those with what is above and below it.
         score = cv2.blur(votes, (3, 5)) + 0.05 * cv2.blur(votes, (9, 31))
-        own = (score > (1e-4 if self._strict else -1e-4)).view(np.uint8) & swatch.coarse
+        own = (score > (1e-4 if self._upright else -1e-4)).view(np.uint8) & swatch.coarse
+        if self._upright:  # Whoever shows in a column reaches down to its foot, whatever their shoes.
+            own = swatch.coarse * (own.sum(axis=0, dtype=np.int16) * 6 > swatch.coarse.sum(axis=0, dtype=np.int16))
         own = _with_its_other_parts(own, swatch.coarse)
         return swatch.enlarged(cv2.dilate(own, _TOUCH) & ~(swatch.coarse - own))
+
+    def fits(self, swatch: Swatch, area: Mask, least: float) -> bool:
+        """Whether `area` has at `least` that share of the colour that the object had. A stranger may wear a little."""
+        return self._share(swatch.within(area)) > least * self._usual_share
+
+    def _share(self, inside: Mask) -> float:
+        return np.count_nonzero(self._alike & inside) / max(np.count_nonzero((self._alike | self._telling) & inside), 1)
 
     def confirm(self, swatch: Swatch, area: Mask, dt: float) -> None:
         """The object was found in `area` of the last swatch sifted: follow its colour as the light changes."""
@@ -114,6 +123,7 @@ class Appearance:
             self._shade += share * (float(swatch.shades[picked].mean()) - self._shade)
             wanted = 2.5 * max(float(self._squared[picked].mean()), 0) ** 0.5
             self._tolerance += min(3 * share, 1) * (min(max(wanted, _HUE[0]), _HUE[1]) - self._tolerance)
+            self._usual_share += share * (self._share(inside) - self._usual_share)
             self._note_rival(swatch.hues[self._unlike & ~inside & (self._squared < (1.3 * _HUE[1]) ** 2)])
         else:
             self.miss(dt)

@@ -15,6 +15,7 @@ from v2r_nodes.core.vocabulary import VEHICLES, WALKERS, Labels
 
 _CONFIRM_S = 0.3  # a target that vanishes sooner was a false patch, and the wait for a real one goes on
 _LEGS_M = 0.7  # people are known by their colour below this, since a low camera sees no higher
+_FIT, _FIT_AFTER_HIDING = 0.25, 0.55
 _RECHECK_S = 0.25  # between adjustments of its colour
 _SETTLE_S = 0.25  # for which a choice may still move to a nearer object
 
@@ -29,7 +30,7 @@ class Tracker:
         self._width_m, self._gap_m, self._height_m = EXTENT_M[label].tolist()
         self._x = self._y = self._vx = self._vy = self._seen_s = self._unseen_s = 0.0
         self._ranged, self._sureness = False, 1.0
-        self._appearance = Appearance(strict=self._walks)
+        self._appearance = Appearance(upright=self._walks)
         self._swatch: Swatch | None = None
         self._clearing: Clearing | None = None
         self._confirmed_s = 0.0  # `_seen_s` when its colour was last looked at
@@ -62,9 +63,7 @@ class Tracker:
                 self._settling_s, self._clicked = _SETTLE_S, None
             return
         self._predict(motion, dt)
-        anchor = self._find(coloured=self._walks and rgb is not None and self._appearance.known)
-        if anchor:
-            self._group = self._instances.gather(anchor, self._instances.pieces, self._x if self._ranged else None)
+        if self._find(coloured=self._walks and rgb is not None and self._appearance.known):
             self._correct(dt)
             self._note_colour()
         else:
@@ -72,7 +71,7 @@ class Tracker:
             self._clearing = None
             self._appearance.miss(dt)
             if self._seen_s < _CONFIRM_S < self._unseen_s:
-                self.status, self._appearance = "waiting", Appearance(strict=self._walks)
+                self.status, self._appearance = "waiting", Appearance(upright=self._walks)
         if not undisturbed:
             self._note_others()
 
@@ -96,19 +95,22 @@ class Tracker:
         top = int(self._view.to_picture(nearest_x, 0.0, height_m)[1] * len(self._labels))
         return self._instances.area(self._group, max(top, 0))
 
+    def _legs(self) -> Mask:
+        """Of a person, the part that they are known by; of a thing, all of it."""
+        return self._below(_LEGS_M if self._walks else self._height_m)
+
     def _note_colour(self) -> None:
         if self._swatch and self._appearance.known:
-            area = self._instances.area(self._group)
-            self._clearing = Clearing.round(area, self._swatch.mask)
+            self._clearing = Clearing.round(self._instances.area(self._group), self._swatch.mask)
             if self._seen_s - self._confirmed_s > _RECHECK_S:
-                self._appearance.confirm(self._swatch, area, self._seen_s - self._confirmed_s)
+                self._appearance.confirm(self._swatch, self._legs(), self._seen_s - self._confirmed_s)
                 self._confirmed_s = self._seen_s
         elif self._swatch and (not self._walks or any(piece.grounded or piece.v == 1 for piece in self._group)):
-            self._appearance.learn(self._swatch, self._below(_LEGS_M if self._walks else self._height_m))
+            self._appearance.learn(self._swatch, self._legs())
 
     def pick(self, row: int, column: int) -> None:
         """Lock on the object that shows at a pixel of the last picture."""
-        appearance = Appearance(strict=self._walks)
+        appearance = Appearance(upright=self._walks)
         if self._swatch and not self._walks:
             spot, reach = np.zeros_like(self._swatch.mask), round(SPOT * self._instances.width)
             spot[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1] = True
@@ -131,7 +133,7 @@ class Tracker:
         self._ranged = any(piece.grounded or piece.v == 1 for piece in group)
         self._vx = self._vy = self._unseen_s = self._settling_s = 0.0
         self._seen_s, self._confirmed_s, self._clearing = _CONFIRM_S * confirmed, 0.0, None
-        self._appearance = appearance or Appearance(strict=self._walks)
+        self._appearance = appearance or Appearance(upright=self._walks)
         if not self._appearance.known:
             self._note_colour()
         self._note_others()
@@ -157,7 +159,17 @@ class Tracker:
     def _in_picture(self, x: float, y: float) -> bool:
         return abs(y) < (x - self._view.forward_m) * self._view.half_width
 
-    def _find(self, coloured: bool) -> Piece | None:
+    def _find(self, coloured: bool) -> bool:
+        """Take the likeliest object near the predicted place, if there is one."""
+        for anchor in self._candidates(coloured)[:3]:
+            self._group = self._instances.gather(anchor, self._instances.pieces, self._x if self._ranged else None)
+            least = _FIT_AFTER_HIDING if self._unseen_s > _CONFIRM_S else _FIT
+            if not (coloured and self._swatch) or self._appearance.fits(self._swatch, self._legs(), least):
+                return True
+        self._group = []
+        return False
+
+    def _candidates(self, coloured: bool) -> list[Piece]:
         # A colour vouches for someone who has been out of sight for long; a place alone soon does not.
         if coloured:
             strayed_m = 1.5 * self._unseen_s
@@ -165,10 +177,8 @@ class Tracker:
             strayed_m = min(0.6 * self._unseen_s, 1.2) if self._moves else min(0.1 * self._unseen_s, 0.4)
         if not coloured and not self._in_picture(self._x, self._y):
             strayed_m = 0.0
-        best, best_m = (
-            None,
-            (0.3 if self._moves else 0.05 + self._gap_m / 3) + strayed_m + 0.04 * math.hypot(self._x, self._y),
-        )
+        gate_m = (0.3 if self._moves else 0.05 + self._gap_m / 3) + strayed_m + 0.04 * math.hypot(self._x, self._y)
+        found = []
         for piece in self._instances.pieces:
             miss_m = self._miss_m(piece, self._x, self._y)
             if self._unseen_s > 0.5 and piece.pixels < self._instances.fewest_pixels:
@@ -176,9 +186,9 @@ class Tracker:
             if any(self._miss_m(piece, *other) < min(miss_m - 0.08, 0.3) for other in self._others):
                 continue
             miss_m += 0.04 * (not piece.grounded) + 0.02 * min(abs(piece.x - self._x) / max(self._x, 0.3), 1)
-            if miss_m < best_m:
-                best, best_m = piece, miss_m
-        return best
+            if miss_m < gate_m:
+                found.append((miss_m, piece))
+        return [piece for _, piece in sorted(found, key=lambda one: one[0])]
 
     def _measure(self, expected_x: float) -> tuple[float, float]:
         # A fixed thing keeps to the piece that matched best, or its range would creep towards a neighbour's.
