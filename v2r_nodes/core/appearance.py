@@ -111,7 +111,8 @@ class Appearance:
         return self._share(swatch.within(area)) > least * self._usual_share
 
     def _share(self, inside: Mask) -> float:
-        return np.count_nonzero(self._alike & inside) / max(np.count_nonzero((self._alike | self._telling) & inside), 1)
+        judged = int(np.count_nonzero((self._alike | self._telling) & inside))
+        return int(np.count_nonzero(self._alike & inside)) / max(judged, 1)
 
     def confirm(self, swatch: Swatch, area: Mask, dt: float) -> None:
         """The object was found in `area` of the last swatch sifted: follow its colour as the light changes."""
