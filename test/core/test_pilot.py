@@ -202,3 +202,12 @@ def test_it_takes_the_corner_where_its_leader_vanished(stage):
         sim.step(np.array([[command.linear_mps, command.angular_rps]]))
         reasons.add(command.reason)
     assert "searching" in reasons and command.reason == "at_target" and sim.robots["y"][0] > 12
+
+
+def test_someone_who_stood_in_the_blind_zone_is_waited_for_only_until_they_have_gone(stage):
+    sim = stage(movers=[Mover(resample(np.array([[10.55, 10], [10.56, 10]])), 0.5, once=True)], robot="jackal")
+    pipeline = Pipeline("jackal", segmenter=None, policy="rule")
+    for frame in range(15):
+        assert pipeline.drive(sim.labels(160, 120)[0], frame / 10, (0, 0, 0)).linear_mps == 0
+    empty = stage(robot="jackal").labels(160, 120)[0]
+    assert any(pipeline.drive(empty, frame / 10, (0, 0, 0)).linear_mps > 0 for frame in range(15, 60))

@@ -14,7 +14,7 @@ _VEHICLE_BERTH_M = 1.0
 _FORESIGHT = np.array([0, 0.33, 0.67, 1], np.float32)
 _TIGHT = 3.0  # radians a metre
 _PAUSE_S = 1.0
-_PASSING_S = 6.0
+_PASSING_S = 4.0
 _FACING_RAD = 0.2
 
 

@@ -12,13 +12,14 @@ import numpy as np
 from v2r_nodes.core.fleet import Fleet
 from v2r_nodes.core.geometry import Array
 from v2r_nodes.core.motion import Motion
-from v2r_nodes.core.scan import OVERHANG, SIZE, UNDER, Scan
+from v2r_nodes.core.scan import OVERHANG, SIZE, UNDER, WALKER, Scan
 
 BINS = 96
 BEARINGS = ((np.arange(BINS) + 0.5) * 2 * np.pi / BINS - np.pi).astype(np.float32)
 REACH_M = np.float32(8.0)
 
-_X, _Y, _TRUST, _UNSEEN, _OVERHANG = range(5)
+_X, _Y, _TRUST, _UNSEEN, _SHAPE = range(5)
+_OVERHANGING, _UPRIGHT = 1, -1  # shapes: with floor beneath it, or a person
 _MOST_TRUST_S, _TRUSTED_S, _LIFE = 1.0, 0.45, 60.0
 _SPECK = np.float32(0.35)  # trust earned a second by something low; what is tall earns one more
 _DOUBT = 2.0  # trust lost a second while the picture shows floor there
@@ -94,7 +95,7 @@ class Memory:
         x, y = cos * dx + sin * dy, cos * dy - sin * dx
         ahead = np.maximum(x - lens, np.float32(0.01))
         across = y / np.maximum(ahead * spread + base, np.float32(1e-3))
-        distance, slack = np.sqrt(x * x + y * y), ragged + 0.1 / ahead
+        distance, slack = np.sqrt(x * x + y * y), ragged + 0.1 / np.maximum(ahead, blind)
         return _Whereabouts(x, y, distance, distance - radius, ahead, across, blind, slack, dts, valid > 0)
 
     def _judge(self, where: _Whereabouts, scan: Scan, nearness: Array, given: Array) -> tuple[Array, Array]:
@@ -105,13 +106,15 @@ class Memory:
         old, count, ahead, slack = self._points, self._fleet.count, where.ahead, where.slack
         doubtful, aside, shown = old[_TRUST] < _TRUSTED_S, np.abs(where.across), ahead > 1.02 * where.blind
         # Anything real just inside the blind zone still shows its top, so a brief patch there is not waited out.
-        in_view = (aside < 0.985) & (shown | (doubtful & (ahead > _SHOWS_ITS_TOP * where.blind))) & where.valid
+        would_show = doubtful & (ahead > _SHOWS_ITS_TOP * where.blind)
+        would_show |= (old[_SHAPE] == _UPRIGHT) & (ahead > 0.02)  # and a person shows however near they are
+        in_view = (aside < 0.985) & (shown | would_show) & where.valid
         place = ((1 - where.across * in_view) * (SIZE / 2)).astype(np.intp) * count + self._owner
         was = 1 / ahead
         nearer_by = was - nearness.take(place)
-        gone = in_view & (was - cv2.dilate(nearness, _BESIDE).take(place) > slack)
+        gone = in_view & (np.minimum(was, 1 / where.blind) - cv2.dilate(nearness, _BESIDE).take(place) > slack)
         # The edge of a table stays although floor shows under it, and although its legs have left the picture.
-        beneath = (old[_OVERHANG] > 0) & (scan.kind.take(place) & UNDER != 0) & (nearer_by * ahead > 0.06)
+        beneath = (old[_SHAPE] == _OVERHANGING) & (scan.kind.take(place) & UNDER != 0) & (nearer_by * ahead > 0.06)
         renewed = in_view & shown & ~gone & ~beneath & (nearer_by > -slack)
         renewed &= doubtful | (given.take(place) == 0)  # a passing foot does not stand in for a wall
         # At the picture's side, a point may be in view while the corner that it stands for is just outside.
@@ -163,7 +166,8 @@ class Memory:
             )
         self._note(bins.ravel(), distance.ravel(), trust.ravel())
 
-        points = np.array([x, y, trust, 0 * x, scan.kind & OVERHANG != 0], np.float32).reshape(5, -1)
+        shape = _OVERHANGING * (scan.kind & OVERHANG != 0) + _UPRIGHT * ((scan.kind & WALKER != 0) & scan.tall)
+        points = np.array([x, y, trust, 0 * x, shape], np.float32).reshape(5, -1)
         near = distance < fleet.radius_m + _KEEP_M[1]
         outline = (
             (trust > _TRUSTED_S)
@@ -175,7 +179,7 @@ class Memory:
         feet, edges = np.flatnonzero(near), np.flatnonzero(outline)
         backs = np.repeat(points[:, None, edges], len(_DEPTH_M), axis=1)
         backs[:2] *= 1 + _DEPTH_M / distance.take(edges)
-        backs[_OVERHANG] = 0
+        backs[_SHAPE] = 0
         owners = np.concatenate([feet, *[edges] * len(_DEPTH_M)]) % fleet.count
         return np.concatenate([points.take(feet, axis=1), backs.reshape(5, -1)], axis=1), owners
 

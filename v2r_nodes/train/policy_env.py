@@ -22,8 +22,9 @@ OBSERVED = FEATURES + SECRETS + 1
 _ATTEMPTS = 20
 _PATIENCE_STEPS = 8  # with no target to go to
 _GRAZING_COST = 0.1  # a step. Ranges err, so the robot should keep a wide berth wherever there is room
+_BERTH_M = 0.22
 _LOSS_COST = 4.0  # of the target, or giving it up would be a way out of trouble
-_HAZARD_COST = 7.0  # a step, at one expected collision a second
+_HAZARD_COST = 6.0  # a step, at one expected collision a second
 _MOST_STEPS = 700  # or episodes at 30 Hz would crowd out the rest
 
 
@@ -86,10 +87,10 @@ class DrivingEnv(VecEnv):
         return self._observe(hazard * ~done), rewards.astype(np.float32), done, infos
 
     def _grazing(self) -> NDArray:
-        """From 0 to 1: how close the robot believes the nearest thing to be."""
-        radius_m = self._driver.fleet.radius_m
-        gap_m = self._driver.senses.memory.trusted_m.min(axis=0) - radius_m
-        return np.clip(1 - gap_m / 0.22, 0, 1)
+        """From 0 to 1: how much closer the robot believes itself to one side than it has to be."""
+        ranges_m = self._driver.senses.memory.trusted_m
+        gaps_m = np.minimum(ranges_m.reshape(2, -1, self.num_envs).min(axis=1) - self._driver.fleet.radius_m, 1)
+        return np.clip((np.minimum(gaps_m.mean(axis=0), _BERTH_M) - gaps_m.min(axis=0)) / _BERTH_M, 0, 1)
 
     def _count(self, rewards: NDArray, failed: NDArray) -> None:
         arena = self._arena
