@@ -16,6 +16,7 @@ class Fleet:
         self.count = count
         self._table = np.ones((10, count), np.float32)
         self.radius_m, self.speed_mps, self.turn_rps, self.accel_mps2, self.turn_accel_rps2 = self._table[:5]
+        self.accelerations = self._table[3:5]
         self.view = View(*self._table[5:])
 
     def set(self, index: int, robot: RobotProfile, aspect: float | None = None) -> None:

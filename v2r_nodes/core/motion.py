@@ -43,13 +43,9 @@ class Reckoner:
 
     def update(self, dt: Array, pose: Array) -> Motion:
         """`pose` has rows x, y and yaw, which are NaN for a robot without odometry."""
-        late = _LAG_S / np.maximum(dt, _LAG_S)
-        wanted = late * self._earlier + (1 - late) * self.command
+        late_s = np.minimum(dt, _LAG_S)
+        distance, turn = self._drive(self._earlier, late_s) + self._drive(self.command, dt - late_s)
         self._earlier[:] = self.command
-        most = np.array([self._fleet.accel_mps2, self._fleet.turn_accel_rps2]) * dt
-        change = np.minimum(np.maximum(wanted - self.velocity, -most), most)
-        distance, turn = (self.velocity + change * (1 - np.abs(change) / (2 * most + 1e-9))) * dt
-        self.velocity += change
         reckoned = np.array([distance, distance * turn / 2, turn])
         measured = np.array(motion_between(self._pose, pose), np.float32)
         self._pose[:] = pose
@@ -57,3 +53,10 @@ class Reckoner:
         credible = np.hypot(measured[0], measured[1]) + 0.3 * np.abs(measured[2]) < 0.3 + 4 * dt
         forward, left, turn = np.where(credible, measured, reckoned)
         return forward, left, turn
+
+    def _drive(self, wanted: Array, seconds: Array) -> Array:
+        """The distance and turn under one command. Averaging commands first would overrate a short burst."""
+        most = self._fleet.accelerations * seconds
+        change = np.minimum(np.maximum(wanted - self.velocity, -most), most)
+        self.velocity += change
+        return (self.velocity - change * np.abs(change) / (2 * most + 1e-9)) * seconds
