@@ -21,8 +21,7 @@ OBSERVED = FEATURES + SECRETS + 1
 """The actor reads the features. The critic, which only training has, also gets the truth and the present hazard."""
 _ATTEMPTS = 20
 _PATIENCE_STEPS = 8  # with no target to go to
-# A step. Ranges err, so the robot should keep a wide berth wherever there is room; a target tempts it to cut corners.
-_GRAZING_COST = {False: 0.1, True: 0.6}
+_GRAZING_COST = 0.1  # a step. Ranges err, so the robot should keep a wide berth wherever there is room
 _BERTH_M = 0.22
 _LOSS_COST = 4.0  # of the target, or giving it up would be a way out of trouble
 _HAZARD_COST = 6.0  # a step, at one expected collision a second
@@ -69,7 +68,7 @@ class DrivingEnv(VecEnv):
         grazing = self._grazing() * ACTIONS[self._actions, 0]
         rewards = arena.step(self._driver.command(ACTIONS[self._actions]))
         hazard = self._hazard.per_second()
-        rewards -= _HAZARD_COST * hazard + _GRAZING_COST[self._driver.following] * grazing
+        rewards -= _HAZARD_COST * hazard + _GRAZING_COST * grazing
         self._totals["hazard"] += float(hazard @ robots["period"])
         self._idle_steps = (self._idle_steps + 1) * self._driver.idle
         gave_up = self._idle_steps > _PATIENCE_STEPS
