@@ -83,6 +83,8 @@ _FIXED_COLOURS = {
     "table": (150, 90, 205),
     "sofa": (40, 185, 205),
     "door": (150, 110, 70),
+    "vegetation": (125, 120, 45),
+    "car": (60, 80, 200),
 }
 # Golden-ratio steps keep neighbouring ids apart; the hues leave out the target's yellow and the floor's green.
 COLOURS = (255 * np.array([colorsys.hsv_to_rgb(0.5 + 0.58 * (i * 0.618 % 1), 0.6, 0.8) for i in range(256)])).astype(
