@@ -60,7 +60,7 @@ def test_the_real_segmenter_drives_in_the_simulator(capsys):
 
 def test_barn_courses_are_read(capsys, data):
     scores = evaluate(capsys, f"--task switch --scenario {data.parent}/worlds/barn/barn60.json --episodes 1")
-    assert scores["mean_speed_mps"] > 0.05
+    assert scores["success_rate"] == 1  # it has to break out from behind a pole
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,13 @@ from v2r_nodes.core.geometry import Array
 from v2r_nodes.core.policy import TASKS, OnnxPolicy, Policy
 from v2r_nodes.core.profile import RobotProfile
 from v2r_nodes.core.rule import RulePolicy
-from v2r_nodes.core.senses import Senses
+from v2r_nodes.core.senses import AHEAD, Senses
 from v2r_nodes.core.track import NEVER_S
 from v2r_nodes.core.vocabulary import Labels
 
 STANDOFF_M = 0.8
 SEARCH_S = 20.0  # how long a target that left the view is looked for
+_STUCK_S, _BREAK_OUT_M = 5.0, 0.8
 
 
 def load_policy(task: str, policy: str | Path | None = None) -> Policy:
@@ -39,13 +40,14 @@ class Driver:
         self.fleet = Fleet(count)
         self.senses = Senses(self.fleet)
         self.following, self._guarded = following, guarded
+        self._break_out_m = np.zeros(count)
         self.safe = np.zeros((0, count), bool)
 
     def begin(self, index: int, robot: RobotProfile, standoff_m: float) -> None:
         """Start one robot of the batch afresh."""
         self.fleet.set(index, robot)
         self.senses.reset(index)
-        self.senses.standoff_m[index] = standoff_m
+        self.senses.standoff_m[index], self._break_out_m[index] = standoff_m, 0
 
     @property
     def idle(self) -> Array:
@@ -67,8 +69,19 @@ class Driver:
         senses.halted_s *= busy
         self.safe = guard.safe(senses, actions, dt) | (not self._guarded)
         allowed = self.safe & guard.mannerly(senses, actions, self.following) & ~self.idle
+        if self.following:
+            allowed = self._break_out(allowed, actions[:, :1] > 0, busy, dt)
         allowed |= ~allowed.any(axis=0) & ~actions.any(axis=1, keepdims=True)
         return features(senses), allowed.T
+
+    def _break_out(self, allowed: Array, forward: Array, busy: Array, dt: Array) -> Array:
+        """A follower that has long turned in front of an obstacle takes the next open way, and keeps going a while."""
+        senses = self.senses
+        open_way = (senses.free_m[AHEAD] > _BREAK_OUT_M) & (senses.target.x > -0.3 * senses.target.range_m)
+        begins = (senses.stalled_s > _STUCK_S) & open_way & (senses.target_gap_m > 0.2)
+        left_m = np.where(begins, _BREAK_OUT_M, self._break_out_m - self.fleet.speed_mps * dt)
+        self._break_out_m = np.maximum(left_m, 0) * busy
+        return allowed & (forward | ~((self._break_out_m > 0) & (allowed & forward).any(axis=0)))
 
     def command(self, shares: Array) -> Array:
         """Turn [robot, 2] rows of the action table into velocities, and take them as sent."""

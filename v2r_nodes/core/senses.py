@@ -150,5 +150,6 @@ class Senses:
         np.sqrt(np.abs(room, out=room), out=room)
         ranges *= _ALONG
         ranges -= room
+        # Where a side is empty this leaves about 0.8 m, not OPEN_M. Stored policies were trained on that.
         ranges += clear * REACH_M
         self.free_m = np.clip(ranges.min(axis=1), 0, OPEN_M)
