@@ -171,7 +171,8 @@ class Check:
         if arena.succeeded[0] and operator.has_the_right_target():
             return ""
         state, time_s = self._pilot.safety.state, self._twin.robots["time"][0]
-        if state is State.DISABLED or (state is State.WAITING and time_s >= LONG_FAULT_S):  # It would need a person.
+        never_started = state is State.WAITING and time_s >= LONG_FAULT_S and self._trial.policy != FORWARD
+        if state is State.DISABLED or never_started:  # It would need a person.
             return f"stopped: {command.reason}"
         gave_up = command.reason == "target_lost"
         if not (arena.timed_out[0] or gave_up):
