@@ -49,9 +49,10 @@ def reckless_hits(sim, robot="generic", guarded=True, seconds=12):
 
 @pytest.mark.parametrize("robot", PRESETS)
 @pytest.mark.parametrize("side", [1, -1])
-def test_a_wall_close_on_the_right_turns_it_left_and_the_other_way_round(stage, robot, side):
-    near_m = load_profile(robot).radius_m + 0.45
-    wall = box(10 + near_m, 10, (8, 0.05), (0, 2.6), "wall", yaw=side * 0.6)
+@pytest.mark.parametrize(("gap_m", "yaw"), [(0.45, 0.6), (0.36, 0.6), (0.45, 0.9), (0.9, 0.6)])
+def test_a_wall_close_on_the_right_turns_it_left_and_the_other_way_round(stage, robot, side, gap_m, yaw):
+    near_m = load_profile(robot).radius_m + gap_m
+    wall = box(10 + near_m, 10, (8, 0.05), (0, 2.6), "wall", yaw=side * yaw)
     commands = drive(stage([wall], robot=robot), Pipeline(robot, segmenter=None), 1.5)
     assert side * sum(command.angular_rps for command in commands) > 1
 

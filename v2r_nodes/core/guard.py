@@ -3,6 +3,7 @@
 import numpy as np
 
 from v2r_nodes.core.geometry import Array
+from v2r_nodes.core.memory import BEARINGS
 from v2r_nodes.core.senses import AHEAD, HEADINGS, Senses
 from v2r_nodes.core.track import Track
 
@@ -16,6 +17,8 @@ _TIGHT = 3.0  # radians a metre
 _PAUSE_S = 1.0
 _PASSING_S = 4.0
 _FACING_RAD = 0.2
+_STARTED = 0.05  # of its course, which takes some metres to form
+_FRONTS = [(BEARINGS * side > 0.15) & (BEARINGS * side < 1.5) for side in (1, -1)]
 
 
 def safe(senses: Senses, actions: Array, dt: Array) -> Array:
@@ -58,7 +61,19 @@ def at_target(senses: Senses) -> Array:
     return (senses.target_gap_m <= 0) & ((senses.target.unseen_s < 0.7) | senses.target_stands)
 
 
-def mannerly(senses: Senses, actions: Array, following: Array) -> Array:
+def _cramped_side(senses: Senses) -> Array:
+    """1 or -1 where a robot has been started with something close on its left or right front, and otherwise 0.
+
+    Until it has looked round, what is unknown beyond that thing would seem free to it.
+    """
+    just_started = (senses.course_x < _STARTED) & senses.vigilance.never_looked_aside
+    if not just_started.any():
+        return np.zeros(len(just_started))
+    left, right = (senses.memory.range_m[front].min(axis=0) - senses.fleet.radius_m for front in _FRONTS)
+    return np.sign(right - left) * (just_started & (np.minimum(left, right) < 0.5) & (np.abs(right - left) > 0.03))
+
+
+def mannerly(senses: Senses, actions: Array, following: bool) -> Array:
     """[action, robot]: keeps the stand-off distance, and rules out dithering and standing for ever."""
     speed, turn = actions[:, :1], actions[:, 1:]
     arrived = following & at_target(senses)
@@ -73,4 +88,5 @@ def mannerly(senses: Senses, actions: Array, following: Array) -> Array:
     overdue = ~waiting & (senses.halted_s > _PAUSE_S)
     reverses = on_the_spot & (turn * senses.mean_turn < 0) & (overdue | (senses.stalled_s > 4))
     idles = on_the_spot & (turn == 0) & (overdue | (senses.stalled_s > 5))
-    return np.where(arrived, hold, ~(reverses | idles))
+    into_wall = on_the_spot & (turn * _cramped_side(senses) > 0) & (not following)
+    return np.where(arrived, hold, ~(reverses | idles | into_wall))

@@ -43,6 +43,11 @@ class Vigilance:
             self._passer = np.where(someone, np.array([people.vx, range_m])[:, nearest, self._robots], self._passer)
         self._traffic += (seen.any(axis=0) - self._traffic) * dt / _TRAFFIC_S
 
+    @property
+    def never_looked_aside(self) -> Array:
+        """Since it began, the robot has not had in view what was then to its left or right."""
+        return self._unwatched_s[[_BINS // 4, -_BINS // 4]].min(axis=0) >= NEVER_S
+
     def watched(self) -> Array:
         """[10, robot], from right to left: 1 for a direction that is in view now, and 0 for one long unseen."""
         ahead = np.rint(self._yaw * (_BINS / 2 / np.pi)).astype(np.intp)
