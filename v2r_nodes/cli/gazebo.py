@@ -50,7 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def interruptible() -> Iterator[None]:
     """Within it, a kill or a closed terminal clears up as Ctrl-C does."""
-    before = {number: signal.signal(number, signal.default_int_handler) for number in (signal.SIGTERM, signal.SIGHUP)}
+    endings = signal.SIGINT, signal.SIGTERM, signal.SIGHUP  # A script's background job begins with SIGINT ignored.
+    before = {number: signal.signal(number, signal.default_int_handler) for number in endings}
     try:
         yield
     except KeyboardInterrupt:
