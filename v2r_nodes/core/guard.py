@@ -88,5 +88,6 @@ def mannerly(senses: Senses, actions: Array, following: bool) -> Array:
     overdue = ~waiting & (senses.halted_s > _PAUSE_S)
     reverses = on_the_spot & (turn * senses.mean_turn < 0) & (overdue | (senses.stalled_s > 4))
     idles = on_the_spot & (turn == 0) & (overdue | (senses.stalled_s > 5))
-    into_wall = on_the_spot & (turn * _cramped_side(senses) > 0) & (not following)
-    return np.where(arrived, hold, ~(reverses | idles | into_wall))
+    cramped = _cramped_side(senses) * (not following)
+    wrong_way = np.where(cramped != 0, on_the_spot & (turn * cramped > 0), reverses)  # One way round is always left.
+    return np.where(arrived, hold, ~(wrong_way | idles))

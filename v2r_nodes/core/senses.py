@@ -20,7 +20,7 @@ STRIPS = 6  # of the picture, each of which shows a mover or none
 OPEN_M = np.float32(5.0)
 _COURSE_M = 4.0
 FORGOTTEN_S = 60.0
-_GIVING_WAY_S = 3.0
+_GIVING_WAY_S, _PATIENCE_S = 3.0, 15.0
 _MISSING_S = 0.8
 _SEARCH_LEAD_M, _SEARCH_M = 0.7, 5.0  # beyond the stand-off distance, and from where the target vanished
 
@@ -137,6 +137,7 @@ class Senses:
         crowd = self.crowd.tracks
         in_the_way = (crowd.standing & (crowd.unseen_s < _GIVING_WAY_S) & (crowd.range_m < 2)).any(axis=0)
         giving_way = (self.vigilance.passed_s.min(axis=0) < _GIVING_WAY_S) & ~in_the_way
+        giving_way &= self.halted_s < _PATIENCE_S  # or a false person who keeps showing would hold it for ever
         self.stalled_s[:] = np.maximum(self.stalled_s + np.where(giving_way, -dt, dt), 0) * (self.mean_speed < 0.15)
 
     def _measure_free_ways(self) -> None:
