@@ -59,5 +59,5 @@ def _legs(model: str, frames: int, seed: int) -> list[bool]:
 
     segmenter, scenery = Segmenter(model), Exported("cluttered_hallway", load_profile("generic"))
     with closing(Servers(find_gazebo())) as servers:
-        seen = tqdm(islice(views(servers, scenery, (320, 240), seed, training=False), frames), total=frames)
+        seen = tqdm(islice(views(servers, scenery, (320, 240), seed, None), frames), total=frames)
         return [leg for rgb, truth, view in seen for leg in legs_seen(segmenter(rgb), truth, view)]

@@ -42,10 +42,14 @@ def colour(rng: Generator, ranges: tuple = _FABRICS) -> NDArray:
     return cv2.cvtColor(np.array([[[360 * hue, saturation, value]]], np.float32), cv2.COLOR_HSV2RGB)[0, 0]
 
 
-def paint(rng: Generator, skin: bool = False) -> Element:
-    """A plain material. Gazebo takes its colours as linear light."""
-    rgba = [*colour(rng, _SKIN if skin else _FABRICS) ** 2.2, 1]
+def material(rgb: NDArray) -> Element:
+    """A plain one. Gazebo takes its colours as linear light."""
+    rgba = [*rgb.clip(0, 1) ** 2.2, 1]
     return tag("material", ambient=rgba, diffuse=rgba)
+
+
+def paint(rng: Generator, skin: bool = False) -> Element:
+    return material(colour(rng, _SKIN if skin else _FABRICS))
 
 
 def texture(label: int, rng: Generator) -> NDArray[np.uint8]:

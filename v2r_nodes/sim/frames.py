@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from v2r_nodes.core.vocabulary import Labels, class_id
 from v2r_nodes.sim.conditions import Conditions, random_robot
@@ -17,10 +17,10 @@ from v2r_nodes.sim.world import World
 _FRAMES_PER_WORLD = 24
 
 
-def face(robot: np.void, part: np.void, range_m: tuple[float, float], world: World, rng: Generator) -> None:
-    """Put the robot on free floor within `range_m` of a box, looking roughly at it, if there is such a place."""
+def face(robot: np.void, place: ArrayLike, range_m: tuple[float, float], world: World, rng: Generator) -> None:
+    """Put the robot on free floor within `range_m` of an x and y, looking roughly there, if it can be."""
     spots = (np.argwhere(world.clearance_m > 0.22)[:, ::-1] + 0.5) * world.cell_m
-    offsets = (part["x"], part["y"]) - spots
+    offsets = np.subtract(place, spots)
     distances = np.hypot(*offsets.T)
     fitting = np.flatnonzero((distances > range_m[0]) & (distances < rng.uniform(range_m[0] + 0.3, range_m[1])))
     if len(fitting):
@@ -46,9 +46,10 @@ def training_frames(seed: int, width: int, height: int) -> Iterator[tuple[NDArra
             subject, chairs = rng.random(), world.boxes[world.boxes["label"] == class_id("chair")]
             # Chairs, walls and people are seldom near by chance.
             if subject < 0.3 and len(chairs):
-                face(robot, rng.choice(chairs), (0.5, 3.0), world, rng)
+                face(robot, rng.choice(chairs)[["x", "y"]].item(), (0.5, 3.0), world, rng)
             elif subject < 0.37:
-                face(robot, rng.choice(world.boxes[world.boxes["label"] == class_id("wall")]), (0.25, 0.7), world, rng)
+                wall = rng.choice(world.boxes[world.boxes["label"] == class_id("wall")])
+                face(robot, wall[["x", "y"]].item(), (0.25, 0.7), world, rng)
             if world.movers and rng.random() < 0.4:
                 person, away, bearing = sim.movers[0, 0], rng.uniform(0.6, 3.0), robot["yaw"] + rng.normal(0, 0.3)
                 person["x"], person["y"] = robot["x"] + away * np.cos(bearing), robot["y"] + away * np.sin(bearing)

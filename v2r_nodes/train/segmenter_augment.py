@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from v2r_nodes.core.class_names import UNLABELLED
 from v2r_nodes.core.vocabulary import OBSTACLE
-from v2r_nodes.train.segmenter_scenes import DRIVABLE, WALL, Array, Pair, log_uniform, pick, smooth_noise
+from v2r_nodes.train.segmenter_scenes import DOOR, DRIVABLE, WALL, Array, Pair, log_uniform, pick, smooth_noise
 
 
 def crop(rng: Generator, pair: Pair, size: tuple[int, int], smallest: float) -> Pair:
@@ -85,6 +85,32 @@ def redecorate(rng: Generator, pair: Pair) -> Pair:
     return painted, labels
 
 
+def backlight(rng: Generator, pair: Pair) -> Array:
+    """A polished floor that mirrors what stands on it. Often windows blind the camera, and leave the rest dark."""
+    rgb, labels = pair
+    height, width = labels.shape
+    floor = DRIVABLE[labels]
+    light = np.square(rgb, dtype=np.float32)
+    if rng.random() < 0.6:
+        light *= log_uniform(rng, 0.05, 0.6) * np.exp(rng.uniform(0, 1) * smooth_noise(rng, rgb.shape, 3))[..., None]
+        for _ in range(rng.integers(1, 4)):
+            left, top = rng.integers(width), rng.integers(height * 2 // 3)
+            across, down = (int(side * log_uniform(rng, 0.04, 0.35)) for side in (width, height))
+            window = np.s_[top : top + down, left : left + across]
+            light[window][np.isin(labels[window], (WALL, DOOR))] = (
+                255**2 * log_uniform(rng, 1, 5) * rng.uniform(0.8, 1, 3)
+            )
+    rows = np.arange(height, dtype=np.float32)[:, None]
+    foot = np.maximum.accumulate(np.where(floor, np.float32(0), rows), axis=0)  # of whatever stands above each pixel
+    foot = cv2.blur(foot, (pick(rng, (1, 9, 25)), 1))
+    columns = np.tile(np.arange(width, dtype=np.float32), (height, 1))
+    mirrored = cv2.remap(light, columns, 2 * foot - rows, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    mirrored = cv2.blur(mirrored, (pick(rng, (2, 4, 8)), pick(rng, (5, 15, 35))))
+    gloss = (floor * rng.uniform(0.08, 0.55) * np.exp((foot - rows) / height * rng.uniform(0, 3))).astype(np.float32)
+    light = cv2.blendLinear(mirrored, light, gloss, 1 - gloss)
+    return cv2.convertScaleAbs(cv2.sqrt(light + rng.uniform(0, 0.1) * cv2.blur(light, (21, 21))))
+
+
 def relight(rng: Generator, rgb: Array) -> Array:
     """Other colours, shadows, exposure, blur, noise and compression."""
     height, width = rgb.shape[:2]
@@ -104,7 +130,7 @@ def relight(rng: Generator, rgb: Array) -> Array:
     if flaw < 0.15:
         rgb = cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.5, 1.6))
     elif flaw < 0.25:  # A turning robot smears sideways.
-        rgb = cv2.blur(rgb, (pick(rng, (3, 5, 9)), 1))
+        rgb = cv2.blur(rgb, (pick(rng, (3, 5, 9, 13)), 1))
     if rng.random() < 0.3:
         noise = rng.standard_normal((height, width), np.float32) * rng.uniform(1, 7)
         rgb = cv2.add(rgb, cv2.merge([noise] * 3), dtype=cv2.CV_8U)

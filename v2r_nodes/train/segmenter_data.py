@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.segmenter import Segmenter, shrink
-from v2r_nodes.train.segmenter_augment import crop, fisheye, redecorate, relight, widen
+from v2r_nodes.train.segmenter_augment import backlight, crop, fisheye, redecorate, relight, widen
 from v2r_nodes.train.segmenter_scenes import (
     DOOR,
     DRIVABLE,
@@ -26,6 +26,7 @@ from v2r_nodes.train.segmenter_sources import hold_out, read_pairs, read_people
 
 RENDER_SIZE = (320, 240)
 _GIVEN_RENDERS = 0.7  # of all renders, where folders of them are given
+_BACKLIT = 0.16  # of the indoor pictures that show floor
 ROOM_SHARE, CLOSE_SHARE = 0.2, 0.06  # of the pictures that renders, halls and bare walls leave
 
 
@@ -85,6 +86,7 @@ class TrainingData:
     def _rendered(self, rng: Generator, pair: Pair, size: tuple[int, int]) -> Pair:
         scene = crop(rng, resurface(rng, pair, self.pieces) if rng.random() < 0.4 else pair, size, smallest=0.7)
         populate(rng, scene, self.pieces, share=0.08)
+        scene = _sometimes_backlit(rng, scene)
         return (relight(rng, scene[0]) if rng.random() < 0.6 else scene[0]), scene[1]
 
     def _hall(self, rng: Generator, size: tuple[int, int]) -> Pair:
@@ -97,6 +99,7 @@ class TrainingData:
             scene = corridor(rng, self.pieces, (320, 320) if round_lens else size, half_fov_rad)
         scene = redecorate(rng, scene) if rng.random() < 0.7 else scene
         populate(rng, scene, self.pieces, share=0.15)
+        scene = _sometimes_backlit(rng, scene)
         rgb, labels = fisheye(rng, scene, size, half_fov_rad) if round_lens else scene
         if rng.random() < 0.5:  # a sensor of few pixels
             scale = rng.uniform(0.45, 0.8)
@@ -112,8 +115,15 @@ class TrainingData:
             photograph = self.photographs[rng.choice(len(self.photographs), p=self._chances)]
             scene = crop(rng, photograph, size, smallest=0.4)
             populate(rng, scene, self.pieces, share=0.15)
+        scene = _sometimes_backlit(rng, scene) if rooms else scene
         rgb, labels = widen(rng, scene) if rng.random() < 0.07 else scene
         return relight(rng, rgb), labels
+
+
+def _sometimes_backlit(rng: Generator, scene: Pair) -> Pair:
+    if rng.random() < _BACKLIT and DRIVABLE[scene[1][::4, ::4]].mean() > 0.08:
+        return backlight(rng, scene), scene[1]
+    return scene
 
 
 def renders(seed: int) -> Iterator[Pair]:

@@ -107,10 +107,14 @@ def populate(rng: Generator, scene: Pair, pieces: Pieces, share: float) -> None:
 
 
 def _pattern(rng: Generator) -> Array:
-    """Paint, speckle, tiles or planks."""
+    """Paint, speckle, inlay, tiles or planks."""
     colour = rng.uniform(25, 235) * (1 + rng.normal(0, pick(rng, (0.04, 0.1, 0.3)), 3))
     shade = 1 + log_uniform(rng, 0.003, 0.12) * smooth_noise(rng, (96, 96), pick(rng, (4, 16, 48)))
-    if rng.random() < 0.5:
+    if rng.random() < 0.12:  # inlaid
+        inlay = np.zeros((96, 96), np.uint8)
+        cv2.fillPoly(inlay, list(rng.integers(0, 96, (3, 3, 2), np.int32)), (1,))
+        shade *= 1 - rng.uniform(0.15, 0.6) * inlay
+    elif rng.random() < 0.5:
         rows, columns = pick(rng, ((2, 2), (4, 4), (8, 1), (8, 2), (1, 6)))
         tiles = 1 + log_uniform(rng, 0.01, 0.3) * rng.standard_normal((rows, columns))
         shade *= np.kron(tiles, np.ones((96 // rows, 96 // columns)))
