@@ -22,6 +22,6 @@ def test_free_ways_are_how_far_a_circle_gets_among_the_remembered_points():
         senses.memory.range_m[:, 0] = ranges_m
         senses._measure_free_ways()
         points = ranges_m * np.exp(1j * BEARINGS)
-        for found, spare_m in ((senses.free_m, MARGIN_M), (senses.roomy_m, 0.2)):
+        for found, spare_m in ((senses.free_m, MARGIN_M), (senses.roomy_m(), 0.2)):
             expected = [driven_until_touching(points, heading, robot.radius_m + spare_m) for heading in HEADINGS]
             np.testing.assert_allclose(found[:, 0], expected, atol=0.01)

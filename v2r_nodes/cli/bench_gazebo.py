@@ -16,9 +16,14 @@ EXAMPLE = "v2r bench gazebo --table agreement"
 _INDOORS = ("simple_corridor", "cluttered_hallway")
 # Each row's options of `v2r gazebo`, its measure of length, and its full length.
 _ROWS = {
-    "avoid": [(f"--world {world}", "--minutes", 40) for world in (*_INDOORS, "outdoor")],
+    "avoid": [
+        *((f"--world {world} --labels {{labels}}", "--minutes", 40) for world in _INDOORS),
+        ("--world outdoor --labels {outdoors}", "--minutes", 40),
+    ],
     "follow": [
-        (f"--world {world} --task {task}", "--episodes", 20) for task in ("follow", "switch") for world in _INDOORS
+        (f"--world {world} --task {task} --labels {{labels}}", "--episodes", 20)
+        for task in ("follow", "switch")
+        for world in _INDOORS
     ],
     "controls": [
         ("--world simple_corridor --labels truth --policy forward", "--minutes", 2),
@@ -67,16 +72,19 @@ def _score(words: list[str], folder: Path) -> dict[str, Any]:
 def run(args: argparse.Namespace) -> Result:
     if bool(args.worlds) != (args.table == "worlds"):
         raise UserError("--table worlds and --worlds go together; give both or neither")
-    own = [(f"--world {shlex.quote(world)}", "--minutes", 30) for world in args.worlds]
+    plan = [(f"--world {shlex.quote(world)} --labels {args.labels}", "--minutes", 30) for world in args.worlds]
+    outdoors = {"truth": "truth", "segmenter": "segmenter --segmenter outdoor"}[args.labels]
+    plan += [
+        (options.format(labels=args.labels, outdoors=outdoors), *length)
+        for options, *length in _ROWS.get(args.table, [])
+    ]
     rows = []
     with gazebo.interruptible():
         if args.table == "agreement":
             return _agreement(args)
-        for number, (options, measure, full) in enumerate(own or _ROWS[args.table], 1):
+        for number, (options, measure, full) in enumerate(plan, 1):
             length = max(round(full * args.share), 1) if measure == "--episodes" else max(full * args.share, 0.01)
             words = [*shlex.split(options), measure, f"{length:g}", "--robot", args.robot, "--seed", str(args.seed)]
-            words += ["--labels", args.labels] * (args.table in ("avoid", "follow", "worlds"))
-            words += ["--segmenter", "outdoor"] * ("outdoor" in words and args.labels == "segmenter")
             rows.append(_score(words, args.out / f"{args.table}_{number}"))
     lines = [
         f"{row['command']}\n{gazebo.describe(row)}\n{row['verdict']} It took {row['wall_s']:.0f} s." for row in rows

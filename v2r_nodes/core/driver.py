@@ -7,7 +7,7 @@ import numpy as np
 
 from v2r_nodes.core import guard
 from v2r_nodes.core.errors import UserError, unknown
-from v2r_nodes.core.features import features
+from v2r_nodes.core.features import FEATURES, features
 from v2r_nodes.core.fleet import Fleet
 from v2r_nodes.core.frame_stack import FrameStack
 from v2r_nodes.core.geometry import Array
@@ -64,8 +64,10 @@ class Driver:
     def never_saw_target(self) -> Array:
         return self.senses.target.unseen_s >= NEVER_S
 
-    def observe(self, labels: Labels, dt: Array, pose: Array, actions: Array) -> tuple[Array, Array]:
-        """The policy's input, and [robot, action] for whether each action is allowed."""
+    def observe(
+        self, labels: Labels, dt: Array, pose: Array, actions: Array, count: int = FEATURES
+    ) -> tuple[Array, Array]:
+        """The first `count` features, and [robot, action] for whether each action is allowed."""
         senses = self.senses
         senses.observe(labels, dt, pose)
         if self.following:
@@ -78,7 +80,7 @@ class Driver:
         if self.following:
             allowed = self._break_out(allowed & ~idle, actions[:, :1] > 0, busy, dt)
         allowed |= ~allowed.any(axis=0) & ~actions.any(axis=1, keepdims=True)
-        return features(senses), allowed.T
+        return features(senses, count), allowed.T
 
     def _break_out(self, allowed: Array, forward: Array, busy: Array, dt: Array) -> Array:
         """A follower that has long turned in front of an obstacle takes the next open way, and keeps going a while."""
@@ -96,7 +98,7 @@ class Driver:
 
     def choose(self, policy: Policy, labels: Labels, dt: Array, pose: Array) -> Array:
         """The best allowed row of the action table for each robot; zeros if none is allowed."""
-        inputs, allowed = self.observe(labels, dt, pose, policy.actions)
+        inputs, allowed = self.observe(labels, dt, pose, policy.actions, policy.feature_count)
         if isinstance(policy, OnnxPolicy) and policy.sight:
             inputs = policy.stacked(self.stacks, labels, dt)
         scores = policy(inputs)

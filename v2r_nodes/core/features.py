@@ -44,8 +44,8 @@ for _name, _sideways in _SIDEWAYS.items():
     MIRROR_SIGN[PARTS[_name]][_sideways] = -1
 
 
-def features(senses: Senses) -> Array:
-    """[robot, FEATURES], each about -1 to 1. What no robot has, a mover or a target, stays zero."""
+def features(senses: Senses, count: int = FEATURES) -> Array:
+    """[robot, count], each about -1 to 1. What no robot has, a mover or a target, stays zero."""
     fleet, reckoner = senses.fleet, senses.reckoner
     rows = np.zeros((FEATURES, fleet.count), np.float32)
     sectors = np.maximum(senses.memory.trusted_m.reshape(_SECTORS, -1, fleet.count).min(axis=1) - fleet.radius_m, 0)
@@ -63,9 +63,9 @@ def features(senses: Senses) -> Array:
         "watched": senses.vigilance.watched(),
         "passers": senses.vigilance.passers(),
         "halted": np.tanh(senses.halted_s / _HALTS_S),
-        "free_far": 2 * np.exp(senses.free_m / -1.8) - 1,
-        "roomy": 2 * np.exp(senses.roomy_m / -0.7),
     }
+    if count > PARTS["free_far"].start:
+        parts |= {"free_far": 2 * np.exp(senses.free_m / -1.8) - 1, "roomy": 2 * np.exp(senses.roomy_m() / -0.7)}
     if senses.crowd.anyone:
         parts["movers"] = _movers(senses)
     has_target = senses.target.unseen_s < FORGOTTEN_S
@@ -73,7 +73,7 @@ def features(senses: Senses) -> Array:
         parts |= {name: part * has_target for name, part in _pursuit(senses).items()}
     for name, part in parts.items():
         rows[PARTS[name]] = part
-    return np.ascontiguousarray(rows.T)
+    return np.ascontiguousarray(rows[:count].T)
 
 
 def _body(fleet: Fleet) -> Array:

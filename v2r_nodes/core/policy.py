@@ -28,6 +28,7 @@ ACTIONS = np.array(
 class Policy(Protocol):
     task: str
     actions: Array
+    feature_count: int
     trained_range: dict[str, list[float]]
 
     def __call__(self, features: Array) -> Array:
@@ -41,19 +42,19 @@ class OnnxPolicy:
         self.model = load_model(model, "policy")
         path, metadata = self.model.path, self.model.metadata
         inputs = self.model.session.get_inputs()
-        self._width = INPUTS.get(str(metadata.get("input")), -1)
+        self.feature_count = INPUTS.get(str(metadata.get("input")), 0)
         self.sight = next((name for name in sights if metadata.get("input") == f"{name}-1"), "")
         if self.sight:
             shape, self._period_s = inputs[0].shape, metadata.get("frame_period_s", 0)
             stated = isinstance(self._period_s, float) and len(shape) > 3 and shape[1] in range(1, 17)
             if not stated or inputs[0].type != "tensor(uint8)" or (self.sight == "labels" and shape[2:] != [SIZE] * 2):
                 raise UserError(f"{path} does not take the pictures that its metadata names; retrain it")
-            self._width, self.size = shape[1:3]
+            self._frames, self.size = shape[1:3]
         elif "frame_period_s" in metadata:
             raise UserError(
                 f"{path} reads {metadata.get('input')!r}, but a robot's policy gets labels; use a Seg model"
             )
-        elif [one.shape[1:] for one in inputs] != [[self._width]]:
+        elif not self.feature_count or [one.shape[1:] for one in inputs] != [[self.feature_count]]:
             raise UserError(f"{path} reads {metadata.get('input')!r}, not {INPUT!r}; upgrade v2r_nodes or retrain it")
         self.task: str = metadata.get("task", "")
         self.trained_range = metadata.get("trained_range", {})
@@ -68,10 +69,10 @@ class OnnxPolicy:
     def stacked(self, stacks: Sequence[FrameStack], pictures: Array, dt: Array) -> Array:
         """The input of a policy that reads pictures, given each robot's newest."""
         robots = zip(stacks, pictures, dt, strict=True)
-        return np.stack([stack.push(picture, gap_s, self._width, self._period_s) for stack, picture, gap_s in robots])
+        return np.stack([stack.push(picture, gap_s, self._frames, self._period_s) for stack, picture, gap_s in robots])
 
     def __call__(self, features: Array) -> Array:
-        return self.model.session.run(None, {self._input: features[:, : self._width]})[0]
+        return self.model.session.run(None, {self._input: features})[0]
 
 
 def measures(robot: RobotProfile) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from v2r_nodes.core.features import PARTS
+from v2r_nodes.core.features import FEATURES, PARTS
 from v2r_nodes.core.geometry import Array
 from v2r_nodes.core.policy import ACTIONS
 from v2r_nodes.core.senses import AHEAD, HEADINGS
@@ -11,7 +11,7 @@ from v2r_nodes.core.senses import AHEAD, HEADINGS
 class RulePolicy:
     """Steers for the heading with the longest free way, leaning to its course so far or to the target."""
 
-    actions = ACTIONS
+    actions, feature_count = ACTIONS, FEATURES
 
     def __init__(self, task: str) -> None:
         self.task = task

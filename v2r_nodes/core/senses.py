@@ -39,9 +39,8 @@ class Senses:
         self.crowd, self.target = Crowd(fleet), Track((count,), coast_s=1.0)
         self.vigilance, self.trail = Vigilance(fleet), Trail(count)
         self.standoff_m = np.zeros(count, np.float32)  # below zero, in simulation: drive into the target
-        # How far it could drive on each heading; the same with room for an overhang; and the first again, but cut
-        # down towards 0.8 m by how open the sides are.
-        self.free_m, self.roomy_m, self.hemmed_m = np.zeros((3, len(HEADINGS), count), np.float32)
+        # How far it could drive on each heading; and the same, but cut down towards 0.8 m by how open the sides are.
+        self.free_m, self.hemmed_m = np.zeros((2, len(HEADINGS), count), np.float32)
         self.looming = np.zeros((2, count), bool)  # on the left and right of its way, too near for a foot to show
         self.target_stands = np.zeros(count, bool)  # it was still when last seen, and has not been missed since
         self._habit = np.zeros((6, count), np.float32)
@@ -150,18 +149,20 @@ class Senses:
     def _measure_free_ways(self) -> None:
         # A robot that has been hemmed in for long may pass closer, or errors of a centimetre would trap it.
         width = self.fleet.radius_m + MARGIN_M * np.minimum(np.maximum(2 - self.stalled_s / 8, 0.4), 1)
-        ranges = self.memory.range_m.take(_FACING, axis=0)
-        aside = np.square(ranges * _ASIDE)
-        ranges *= _ALONG
-        room = width * width - aside
-        beside = (room <= 0) * REACH_M
-        reached = ranges - np.sqrt(np.abs(room, out=room), out=room) + beside
+        reached, beside = self._reach(width)
         self.hemmed_m = _nearest(reached)
         self.free_m = _nearest(np.maximum(reached, beside, out=reached))
-        np.subtract(np.square(self.fleet.radius_m + _ROOMY_M), aside, out=room)
-        ranges += (room <= 0) * REACH_M
-        ranges -= np.sqrt(np.maximum(room, 0, out=room), out=room)
-        self.roomy_m = _nearest(ranges)
+
+    def roomy_m(self) -> Array:
+        """As `free_m`, with room for an overhang."""
+        return _nearest(np.maximum(*self._reach(self.fleet.radius_m + _ROOMY_M)))
+
+    def _reach(self, width_m: Array) -> tuple[Array, Array]:
+        """[heading, bin, robot]: how far a circle of that radius gets; and REACH_M for what it would pass by."""
+        ranges = self.memory.range_m.take(_FACING, axis=0)
+        room = width_m * width_m - np.square(ranges * _ASIDE)
+        beside = (room <= 0) * REACH_M
+        return ranges * _ALONG - np.sqrt(np.abs(room, out=room), out=room) + beside, beside
 
 
 def _nearest(reached_m: Array) -> Array:

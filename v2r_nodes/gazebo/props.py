@@ -1,4 +1,4 @@
-"""Things to stand in a world of training frames. A scenario's own furniture is all boxes, and never a floor's colour."""
+"""Things to stand in a world of training frames. A scenario's own furniture is all boxes."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -10,6 +10,7 @@ from v2r_nodes.core.errors import UserError
 
 SOCKET_BYTES = 4 * 2**20
 SEGMENT_BYTES = 16 * 2**20
+_LOCAL_PEERS = 32  # as many as ROS looks for
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 
@@ -19,7 +20,7 @@ _PROFILE = f"""<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Prof
     <receiveBufferSize>{SOCKET_BYTES}</receiveBufferSize>
   </transport_descriptor>
   <transport_descriptor><transport_id>loopback</transport_id><type>UDPv4</type>
-    <receiveBufferSize>{SOCKET_BYTES}</receiveBufferSize><maxInitialPeersRange>32</maxInitialPeersRange>
+    <receiveBufferSize>{SOCKET_BYTES}</receiveBufferSize><maxInitialPeersRange>{_LOCAL_PEERS}</maxInitialPeersRange>
     <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
   </transport_descriptor>
   <transport_descriptor><transport_id>memory</transport_id><type>SHM</type>
@@ -37,8 +38,9 @@ _SMALL_DATAGRAMS = """<propertiesPolicy><properties>
 </properties></propertiesPolicy>"""
 _NO_MULTICAST = """<builtin>
 <metatrafficUnicastLocatorList><locator><udpv4/></locator></metatrafficUnicastLocatorList>
-<initialPeersList><locator><udpv4><address>127.0.0.1</address></udpv4></locator></initialPeersList>
+<initialPeersList>{peers}</initialPeersList>
 </builtin>"""
+_PEER = "<locator><udpv4><address>127.0.0.1</address><port>{port}</port></udpv4></locator>"
 
 
 @contextmanager
@@ -70,10 +72,23 @@ def socket_profile() -> Iterator[None]:
             yield
     else:  # ROS's switch for localhost adds shared memory, so the profile does its job instead, and is checked.
         switches = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT", "ROS_LOCALHOST_ONLY": ""}
-        with _profile(["loopback"], _NO_MULTICAST + _SMALL_DATAGRAMS), _variables(switches):
+        with (
+            _profile(["loopback"], _NO_MULTICAST.format(peers=_local_peers()) + _SMALL_DATAGRAMS),
+            _variables(switches),
+        ):
             yield
         if _bound_addresses() - {"0100007F"}:
             raise UserError("Fast DDS did not keep the nodes to localhost; set FASTDDS_BUILTIN_TRANSPORTS=DEFAULT")
+
+
+def _local_peers() -> str:
+    """The discovery ports of RTPS, with those that are likeliest in use last.
+
+    Fast DDS announces itself to each before it listens. A peer that answers before the list is done stays unknown
+    until it announces itself again, up to 3 s later.
+    """
+    first = 7410 + 250 * int(os.environ.get("ROS_DOMAIN_ID") or 0)
+    return "".join(_PEER.format(port=first + 2 * number) for number in reversed(range(_LOCAL_PEERS)))
 
 
 def socket_limit_bytes() -> int:

@@ -16,6 +16,7 @@ from v2r_nodes.train import policy_checkpoint as checkpoint
 from v2r_nodes.train.a3c_env import PaperEnv
 from v2r_nodes.train.a3c_learner import ROLLOUT, ROUND, WORKERS, Learner, new_optimiser
 from v2r_nodes.train.a3c_network import Actor, PaperNetwork
+from v2r_nodes.train.cpu import HAS_BFLOAT16
 from v2r_nodes.train.export import export
 from v2r_nodes.train.policy_checkpoint import Run
 from v2r_nodes.train.resnet import ResNet
@@ -40,7 +41,7 @@ def train(run: Run, name: str, out: Path, frames: int, backbone: str = paper.BAC
     progress = checkpoint.resume(out, network, optimiser, settings) or {"run": settings, "steps": 0, "curve": []}
     rng = np.random.default_rng((run.seed, progress["steps"]))
     env = PaperEnv(WORKERS, model, run.task, robot, run.scenario, run.seed, rng)
-    if network.backbone and torch.cpu._is_avx512_bf16_supported():
+    if network.backbone and HAS_BFLOAT16:
         network.backbone.to(torch.bfloat16)
     torch.set_flush_denormal(True)  # Momentum fades through them, and many processors are slow there.
     try:

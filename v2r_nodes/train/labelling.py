@@ -13,6 +13,7 @@ from v2r_nodes.core.class_names import UNLABELLED
 from v2r_nodes.core.label_scores import LabelScores
 from v2r_nodes.core.labelled import FolderWriter
 from v2r_nodes.core.vocabulary import PERSON
+from v2r_nodes.train.cpu import HAS_BFLOAT16
 from v2r_nodes.train.labeller import Labeller
 from v2r_nodes.train.segmenter_augment import crop
 from v2r_nodes.train.segmenter_scenes import Array, Pair, Pieces, pick, populate
@@ -40,7 +41,7 @@ def label(
     portraits = read_people(people, _SIDE) if people else []
     kept = [pair for pairs, _ in split.values() for pair in pairs]
     kept = kept[:: 1 + len(kept) // _MOST_EXAMPLES]
-    labeller = Labeller(classes, bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+    labeller = Labeller(classes, HAS_BFLOAT16)
     labeller.fit([*kept, *_with_people(kept, hold_out(portraits)[0])], _STEPS)
 
     scores = {name: LabelScores(classes) for name in split}

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from v2r_nodes.core.features import FEATURES, MIRROR_ORDER, MIRROR_SIGN
 from v2r_nodes.core.policy import ACTIONS
+from v2r_nodes.train.cpu import HAS_BFLOAT16
 from v2r_nodes.train.policy_env import OBSERVED
 
 _WIDTHS = (160, 128)
@@ -45,8 +46,7 @@ class _Heads(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.actor, self.critic = Mirrored(FEATURES, _MIRRORED_ACTIONS, 0.01), Mirrored(OBSERVED, [0], 0.5)
-        # Where the CPU has bfloat16, it runs the hidden layers three times as fast.
-        self.actor.fast = self.critic.fast = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        self.actor.fast = self.critic.fast = HAS_BFLOAT16
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         return self.forward_actor(features), self.critic(features)

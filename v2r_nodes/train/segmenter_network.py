@@ -40,6 +40,13 @@ def _doubled(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0, mode="bilinear")
 
 
+def _unfolded(quarters: Tensor) -> Tensor:
+    """`pixel_shuffle`, one axis at a time, which ONNX Runtime does three times as fast."""
+    count, channels, rows, columns = map(int, quarters.shape)
+    wide = quarters.reshape(-1, 2, rows * columns).transpose(1, 2).reshape(-1, 2, rows, 2 * columns)
+    return wide.transpose(1, 2).reshape(count, channels // 4, 2 * rows, 2 * columns)
+
+
 class _SqueezeExcite(nn.Module):
     def __init__(self, channels: int, squeezed: int) -> None:
         super().__init__()
@@ -162,4 +169,4 @@ class Network(nn.Module):
         x = self.mix16(_doubled(x) + self.from16(at16))
         x = self.mix8(_doubled(x) + self.from8(at8))
         x = self.mix4(_doubled(x) + self.from4(at4))
-        return functional.pixel_shuffle(self.classify(x), 2)
+        return _unfolded(self.classify(x))
