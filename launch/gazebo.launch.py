@@ -5,9 +5,8 @@ One process runs Gazebo and its bridge: ros_gz_bridge where that is installed, a
 
 import sys
 
-from launch.actions import ExecuteProcess, OpaqueFunction, Shutdown
+from launch.actions import ExecuteProcess, Shutdown
 
-from launch import LaunchDescription
 from v2r_nodes.core.isolation import isolate
 from v2r_nodes.gazebo.live import WORLD_MODULE, Stage, describe_live
 from v2r_nodes.graph import launch as graph
@@ -29,4 +28,4 @@ def start(context):
 
 def generate_launch_description():
     arguments = [*graph.declare_settings(Stage), *graph.declare_arguments(OPTIONS, enable=True)]
-    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+    return graph.described(arguments, start)

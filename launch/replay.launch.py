@@ -3,11 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from launch.actions import OpaqueFunction
-
-from launch import LaunchDescription
 from v2r_nodes.core.isolation import isolate
-from v2r_nodes.graph.launch import declare_settings, isolated, launch_actions, read_settings
+from v2r_nodes.graph.launch import declare_settings, described, isolated, launch_actions, read_settings
 from v2r_nodes.replay.playback import Playback, describe_played
 
 
@@ -19,4 +16,4 @@ def start(context):
 
 
 def generate_launch_description():
-    return LaunchDescription([*declare_settings(Playback), OpaqueFunction(function=start)])
+    return described(declare_settings(Playback), start)

@@ -1,12 +1,10 @@
 """The robot's graph against the built-in simulator, in a ROS domain of its own."""
 
-from launch.actions import OpaqueFunction
-
-from launch import LaunchDescription
 from v2r_nodes.core.isolation import isolate
 from v2r_nodes.graph.launch import (
     declare_arguments,
     declare_settings,
+    described,
     isolated,
     launch_actions,
     read_options,
@@ -25,4 +23,4 @@ def start(context):
 
 def generate_launch_description():
     arguments = [*declare_settings(World), *declare_arguments(OPTIONS, enable=True)]
-    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+    return described(arguments, start)

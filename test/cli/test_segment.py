@@ -86,3 +86,12 @@ def test_the_benchmark_reports_its_frames(tmp_path, monkeypatch, capsys):
     result = json.loads(capsys.readouterr().out)
     assert result["frames"] == 5
     assert 0 < result["median_ms"] <= result["p99_ms"]
+
+
+def test_a_phone_s_folder_is_read_whole_or_says_why_not_and_can_take_its_own_results(tmp_path, capsys):
+    cv2.imwrite(str(tmp_path / "wide.jpg"), np.zeros((64, 9248, 3), np.uint8))
+    (tmp_path / "other.HEIC").write_bytes(b"ftypheic")
+    for _ in range(2):
+        assert main(["segment", str(tmp_path), "--out", str(tmp_path), "--json"]) == 1
+        result = json.loads(capsys.readouterr().out)
+        assert result["frames"] == 1 and ["convert it to JPEG" in line for line in result["skipped"]] == [True]

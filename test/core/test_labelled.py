@@ -22,6 +22,12 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.parametrize(("third", "background"), [("chair", OBSTACLE), ("wall", UNLABELLED)])
+def test_background_is_not_floor_unless_walls_have_labels_of_their_own(folder, third, background):
+    (folder / "classes.csv").write_text(f"id,name\n0,Background\n1,floor\n2,{third}\n3,void\n")
+    assert LabelledFolder(folder).read(0)[1][0, [0, 1, 3]].tolist() == [background, FLOOR, UNLABELLED]
+
+
 def test_a_split_is_read_in_the_vocabulary(folder):
     test = LabelledFolder(folder, "test")
     assert [image.name for image, _ in test.pairs] == ["b.png"]

@@ -59,7 +59,8 @@ def test_it_drives_and_ends_cleanly(installed, end):
         assert "Traceback" not in stack.output() and "escalating" not in stack.output()
 
 
-def test_a_misspelt_argument_is_refused(installed):
-    with Launched("ros2", recrod="drive") as stack:
+@pytest.mark.parametrize(("typed", "meant"), [("recrod", "record"), ("cmd_vel", "cmd_vel_topic")])
+def test_an_unknown_argument_is_refused(installed, typed, meant):
+    with Launched("ros2", **{typed: "drive"}) as stack:
         assert stack.launcher.wait(60) != 0
-        assert "'recrod'" in stack.output() and "record" in stack.output()
+        assert f"'{typed}'" in stack.output() and meant in stack.output()

@@ -69,6 +69,12 @@ def test_an_interrupted_run_resumes_to_the_same_model(train, folder, monkeypatch
         patch.setattr(checkpoints, "save", save_and_stop)
         assert train("parts.onnx")[0] == 130
     assert "other seed" in train("parts.onnx", "--seed", 1)[1]["error"]
+    label = next((folder / "labels").glob("a.*"))
+    before = label.read_bytes()
+    cv2.imwrite(str(label), np.roll(cv2.imread(str(label), cv2.IMREAD_UNCHANGED), 5, axis=0))
+    assert "other labels" in train("parts.onnx")[1]["error"]
+    label.write_bytes(before)
+    assert "FOLDER/images" in train("taught.onnx", "--teacher", "indoor")[1]["error"]
     assert train("parts.onnx")[0] == 0
     assert (folder / "parts.onnx").read_bytes() == (folder / "whole.onnx").read_bytes()
     assert train("half.onnx", "--stop-at", 2)[0] == 0

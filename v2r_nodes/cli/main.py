@@ -107,7 +107,10 @@ def main(argv: list[str] | None = None) -> int:
         return _fail(str(error), "--json" in words)
     except ModuleNotFoundError as error:
         extra = _extra_with(str(error.name).partition(".")[0], words[0])
-        return _fail(f"{error.name} is not installed; `pip install '.[{extra}]'` brings it", "--json" in words)
+        remedy = f"`pip install '.[{extra}]'` brings it"
+        if error.name == "rclpy":
+            remedy = f"source your ROS's setup.bash, or where there is no ROS, {remedy}"
+        return _fail(f"{error.name} is not installed; {remedy}", "--json" in words)
     except KeyboardInterrupt:
         return 130
     if result.data if args.json else result.text:
@@ -117,7 +120,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def _extra_with(module: str, command: str) -> str:
     """Beside a real ROS, only the narrow extras leave its packages alone."""
-    if command in ("train", "import", "reproduce"):
+    if command in ("train", "import", "label", "reproduce"):
         return "cpu,train"
     narrow = [extra for extra, modules in _NARROW_EXTRAS.items() if module in modules]
     if narrow and find_spec("rclpy"):

@@ -7,6 +7,7 @@ from v2r_nodes.cli.main import Result
 from v2r_nodes.core.errors import UserError
 
 EXAMPLE = "v2r segment hall.jpg photos/ drive.mp4 --out labelled"
+_UNREADABLE = (".heic", ".heif", ".avif", ".dng")  # what phones also save
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> Result:
     if args.split and not folders:
         raise UserError("--split needs a labelled folder, with images/, labels/ and classes.csv; leave it out")
     # Every input is listed before anything is written, so that a wrong path costs nothing.
-    files = [file for path in inputs if path not in folders for file in _files(path)]
+    files = [file for path in inputs if path not in folders for file in _files(path, out)]
     if out.exists() and not out.is_dir():
         raise UserError(f"--out {out} is a file; name a folder")
     segmenter = Segmenter(args.model, args.device)
@@ -44,8 +45,14 @@ def run(args: argparse.Namespace) -> Result:
     job = Labelling(segmenter, out)
     scores = {str(path): job.score(folder) for path, folder in folders.items()}
     job.label(files)
+    job.skipped += [
+        f"{file}: this format cannot be read; convert it to JPEG"
+        for path in inputs
+        for file in sorted(path.glob("[!.]*"))
+        if file.suffix.lower() in _UNREADABLE
+    ]
     if not job.written:
-        raise UserError(job.skipped[0])
+        raise UserError(job.skipped[0] if job.skipped else f"{out} holds only earlier results; name your pictures")
 
     classes = {name: class_id(name) for name in segmenter.classes}
     lines = [f"skipped {message}" for message in job.skipped]
@@ -58,11 +65,12 @@ def run(args: argparse.Namespace) -> Result:
     return Result({**data, "files": job.written}, "\n".join(lines), status=1 if job.skipped else 0)
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path, out: Path) -> list[Path]:
     from v2r_nodes.core.sources import frames, is_picture, picture_files
 
     if path.is_dir():
-        return picture_files(path)
+        earlier_results = ("_labels", "_overlay") if path.resolve() == out.resolve() else ()
+        return [file for file in picture_files(path) if not file.stem.endswith(earlier_results)]
     if not (is_picture(path) and path.is_file()):
         frames(path)  # refuses what is missing or is no video
     return [path]

@@ -11,6 +11,7 @@ class UserError(ValueError):
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     """The error for a name that is not among `known`; a long list is cut to the nearest names."""
     names = sorted(known)
-    nearest = get_close_matches(str(name).lower(), names, n=3, cutoff=0.6 if len(names) <= 12 else 0.0)
+    cutoff = 0.6 if len(names) <= 12 else 0.0
+    nearest = get_close_matches(str(name).lower(), names, n=3, cutoff=cutoff) if len(names) > 4 else []
     hint = f"the nearest names are {', '.join(nearest)}" if nearest else f"choose from {', '.join(names)}"
     return UserError(f"unknown {kind} {name!r}; {hint}")

@@ -91,19 +91,20 @@ def decode_compressed(data: Any, format: str = "") -> Rgb:
     return _to_rgb8(pixels, _PACKED[original if mosaic else "mono8"][2])
 
 
-def decode_file(data: bytes, flags: int) -> NDArray[Any]:
+def decode_file(data: bytes, flags: int, most_px: int = MAX_SIDE_PX) -> NDArray[Any]:
     """`cv2.imdecode`, but a picture that is too large or cut short is refused before it is unpacked."""
     if data.startswith(b"\x89PNG") and len(data) >= 24:
-        check_size(*struct.unpack_from(">II", data, 16))
+        width, height = struct.unpack_from(">II", data, 16)
+        check_size(width, height, most_px)
     elif data.startswith(b"\xff\xd8"):
-        _check_jpeg(data)
+        _check_jpeg(data, most_px)
     try:
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error:
         pixels = None
     if pixels is None:
         raise BadFrame("the picture is damaged or of an unknown format; use JPEG or PNG")
-    check_size(pixels.shape[1], pixels.shape[0])
+    check_size(pixels.shape[1], pixels.shape[0], most_px)
     return pixels
 
 
@@ -120,9 +121,9 @@ def check_frame(rgb: object) -> None:
         raise UserError(f"a frame must be uint8, not {rgb.dtype}; scale it to 0..255 and convert it")
 
 
-def check_size(width: int, height: int) -> None:
-    if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
-        raise BadFrame(f"the picture is {width}x{height}; choose a size of 1 to {MAX_SIDE_PX} pixels a side")
+def check_size(width: int, height: int, most_px: int = MAX_SIDE_PX) -> None:
+    if not (0 < width <= most_px and 0 < height <= most_px):
+        raise BadFrame(f"the picture is {width}x{height}; choose a size of 1 to {most_px} pixels a side")
 
 
 def unpadded_rows(data: Any, row_bytes: int, height: int, step: int) -> NDArray[np.uint8]:
@@ -166,13 +167,13 @@ def _from_planes(data: NDArray[np.uint8], name: str, width: int, height: int, st
     return np.ascontiguousarray(_to_rgb8(twins, cv2.COLOR_YUV2RGB_YUY2)[:, ::2])
 
 
-def _check_jpeg(data: bytes) -> None:
+def _check_jpeg(data: bytes, most_px: int) -> None:
     """Walk the segments up to the scan. libjpeg paints what is missing grey, and that could pass for floor."""
     at = 2
     while at + 9 <= len(data) and data[at] == 0xFF and data[at + 1] != 0xDA:
         if data[at + 1] in (0xC0, 0xC1, 0xC2):
             height, width = struct.unpack_from(">HH", data, at + 5)
-            check_size(width, height)
+            check_size(width, height, most_px)
         at += 1 if data[at + 1] == 0xFF else 2 + struct.unpack_from(">H", data, at + 2)[0]
     if data.rfind(b"\xff\xd9") < at:
         raise BadFrame("the JPEG picture is cut short; check the camera's cable, or copy the file again")

@@ -12,10 +12,10 @@ from v2r_nodes.core.class_names import UNLABELLED, vocabulary_name
 from v2r_nodes.core.errors import UserError, unknown
 from v2r_nodes.core.images import encode_jpeg
 from v2r_nodes.core.sources import picture_files, read_picture
-from v2r_nodes.core.vocabulary import NAMES, Labels, class_id
+from v2r_nodes.core.vocabulary import NAMES, ROLES, Labels, Role, class_id
 
 MAX_TABLE_BYTES = 16_000_000
-_NO_CLASS = ("unlabelled", "unlabeled", "background", "void", "null")
+_NO_CLASS = ("unlabelled", "unlabeled", "void", "null")
 
 
 class LabelledFolder:
@@ -50,13 +50,17 @@ class LabelledFolder:
     def _read_classes(self) -> NDArray[np.int16]:
         table = self.path / "classes.csv"
         ids = np.full(256, -1, np.int16)
-        for number, name in read_table(table, "id", "name"):
+        rows = read_table(table, "id", "name")
+        # Beside a floor alone, "background" is all that is not floor. Beside walls, it is what nobody labelled.
+        names_walls = any(ROLES[class_id(vocabulary_name(name) or "obstacle")] == Role.WALL for _, name in rows)
+        for number, name in rows:
             if not (number.isdecimal() and len(number) <= 3 and int(number) < 256) or ids[int(number)] >= 0:
                 raise UserError(f"{table}: the id {number!r} is repeated or not from 0 to 255; mend that line")
             key = vocabulary_name(name)
-            if not key and name not in (*_NO_CLASS, "target"):
+            ignored = name in _NO_CLASS or (name == "background" and names_walls)
+            if not (key or ignored or name == "target"):
                 self.unmapped.append(name)
-            ids[int(number)] = UNLABELLED if name in _NO_CLASS else class_id(key or "obstacle")
+            ids[int(number)] = UNLABELLED if ignored else class_id(key or "obstacle")
         return ids
 
     def _names_in(self, split: str) -> list[str]:

@@ -12,6 +12,7 @@ from v2r_nodes.core.images import BadFrame, Rgb, check_size, decode_file
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 MAX_PICTURE_BYTES = 300_000_000
+MAX_PICTURE_PX = 16_384  # a side; a phone of 200 megapixels gives 16,320
 
 
 def is_picture(path: str | Path) -> bool:
@@ -24,7 +25,7 @@ def read_picture(path: str | Path) -> Rgb:
     try:
         if file.stat().st_size > MAX_PICTURE_BYTES:
             raise BadFrame(f"it is over the limit of {MAX_PICTURE_BYTES // 10**6} MB; scale it down")
-        return _rgb(decode_file(file.read_bytes(), cv2.IMREAD_COLOR))
+        return _rgb(decode_file(file.read_bytes(), cv2.IMREAD_COLOR, MAX_PICTURE_PX))
     except OSError as error:
         raise BadFrame(f"{file}: {error.strerror}; check the path") from None
     except BadFrame as error:

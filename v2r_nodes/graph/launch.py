@@ -2,9 +2,8 @@
 
 import signal
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import MISSING, fields
-from difflib import get_close_matches
 from typing import Any
 
 from launch.actions import (
@@ -44,10 +43,6 @@ def declare_arguments(names: Iterable[str] = FIELDS, **defaults: Any) -> list[An
 
 
 def read_options(context: Any, names: Iterable[str] = FIELDS) -> Options:
-    # Launch passes over a misspelt argument in silence. Under someone else's launch file, it may be one of theirs.
-    for typed in (word.partition(":=")[0] for word in context.argv if "v2r_nodes" in sys.argv):
-        if typed not in FIELDS and get_close_matches(typed, FIELDS, cutoff=0.8):
-            raise unknown("argument", typed, names)
     return parse({name: context.launch_configurations[name] for name in names})
 
 
@@ -97,10 +92,22 @@ def launch_actions(processes: Sequence[Process]) -> list[Any]:
     return actions
 
 
+def described(arguments: Sequence[Any], start: Callable[[Any], list[Any]]) -> LaunchDescription:
+    """A launch file with these arguments. `start` gives its actions, once they have values."""
+    names = [argument.name for argument in arguments]
+
+    def refuse_others(context: Any) -> None:
+        # Launch passes over an unknown argument in silence. Under someone else's launch file, it may be one of theirs.
+        for typed in (word.partition(":=")[0] for word in context.argv if "v2r_nodes" in sys.argv):
+            if typed not in names:
+                raise unknown("argument", typed, names)
+
+    return LaunchDescription([OpaqueFunction(function=refuse_others), *arguments, OpaqueFunction(function=start)])
+
+
 def launch_description() -> LaunchDescription:
     """The graph on a robot, with every option as an argument."""
-    start = OpaqueFunction(function=lambda context: launch_actions(describe(read_options(context))))
-    return LaunchDescription([*declare_arguments(), start])
+    return described(declare_arguments(), lambda context: launch_actions(describe(read_options(context))))
 
 
 def _end_all(name: str) -> Any:

@@ -19,10 +19,6 @@ _OUR_PICTURES = ("/perception/labels", "/perception/image", "/guidance/labels", 
 _LEAP_S = 1.0  # A stamp that gains this much on the recorder's clock has jumped.
 
 
-class NoCamera(UserError):
-    """The bag has no camera topic, or several."""
-
-
 @dataclass(frozen=True)
 class Inputs:
     """The bag's topics that stand for the robot's; empty where it has none."""
@@ -78,11 +74,11 @@ def _camera(bag: Bag, usual: str) -> str:
     cameras = [name for name in cameras if name.removesuffix("/compressed").strip("/") == usual.strip("/")] or cameras
     if len(cameras) > 1:
         listed = ", ".join(f"{name} ({bag.topics[name].messages} frames)" for name in cameras)
-        raise NoCamera(f"{bag.path} has several cameras; set the image topic to one of {listed}")
+        raise UserError(f"{bag.path} has several cameras; set the image topic to one of {listed}")
     if not cameras:
         held = f"its topics, with their types and message counts, are {bag.listing()}" if bag.topics else "it is empty"
         cause = "only depth images" if pictures else "no camera"
-        raise NoCamera(" ".join([f"{bag.path} has {cause}, so record a colour Image topic too; {held}", *bag.damage]))
+        raise UserError(" ".join([f"{bag.path} has {cause}, so record a colour Image topic too; {held}", *bag.damage]))
     return cameras[0]
 
 

@@ -22,7 +22,7 @@ from v2r_nodes.report.worst import WorstPictures
 
 KINDS = ("labels", "overlay")
 MAX_NAME_BYTES = 200  # leaves room for a number and a suffix within a file system's 255
-MOST_THREADS = 4  # Each holds several copies of a picture, which may be 200 MB.
+MOST_THREADS = 4  # Each holds several copies of a picture, which may be hundreds of MB.
 
 
 class _Picture(NamedTuple):

@@ -66,6 +66,8 @@ def import_model(source: str, recipe: Recipe, out: Path) -> dict[str, Any]:
 
 
 def _read(path: Path) -> onnx.ModelProto:
+    if not path.is_file():
+        raise UserError(f"{path} does not exist; check the path")
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise UserError(f"{path} is larger than the limit of 2 GB; use a smaller model")
     try:

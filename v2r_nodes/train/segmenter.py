@@ -1,6 +1,7 @@
 """Trains or fine-tunes a segmenter, from top to bottom."""
 
 import time
+import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.label_scores import LabelScores
+from v2r_nodes.core.labelled import is_labelled
 from v2r_nodes.core.segmenter import FLOOR_CONFIDENCE, IMAGENET_MEAN, IMAGENET_STD, Segmenter, shrink
 from v2r_nodes.core.vocabulary import class_id
 from v2r_nodes.train import segmenter_checkpoint as checkpoints
@@ -52,6 +54,8 @@ class Inputs:
 
 def train(inputs: Inputs, out: Path, settings: Settings, threads: int) -> dict[str, Any]:
     """Write the model to `out`, and its checkpoint beside it. Returns scores on pictures that were held out."""
+    if inputs.teacher and all(map(is_labelled, inputs.folders)):
+        raise UserError("--teacher labels only frames that have no labels; name FOLDER/images, or leave it out")
     torch.set_num_threads(threads)
     torch.manual_seed(settings.seed)
     from_imagenet = inputs.start_from.lower() == "imagenet"
@@ -64,13 +68,10 @@ def train(inputs: Inputs, out: Path, settings: Settings, threads: int) -> dict[s
     decoder = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     optimiser = torch.optim.AdamW([{"params": trunk}, {"params": decoder}], weight_decay=0.05, fused=True)
 
-    checkpoint, step = out.with_suffix(".safetensors"), 0
+    checkpoint, step, begun_with = out.with_suffix(".safetensors"), 0, {}
     if checkpoint.exists():
         step, begun_with = checkpoints.restore(checkpoint, network, optimiser)
-        if changed := [key for key, value in begun_with.items() if recipe.get(key) != value]:
-            raise UserError(
-                f"{checkpoint} is from a run with other {', '.join(changed)}; repeat those, or choose another --out"
-            )
+        _refuse_changes(checkpoint, begun_with, recipe)
         print(f"resuming from step {step}")
     elif before:
         checkpoints.load_exported(before.path, network)
@@ -79,6 +80,8 @@ def train(inputs: Inputs, out: Path, settings: Settings, threads: int) -> dict[s
     print("reading the pictures")
     teacher = Segmenter(inputs.teacher, "auto", threads) if inputs.teacher else None
     data = TrainingData(inputs.folders, inputs.weights, inputs.people, settings.split_names, teacher, inputs.rendered)
+    recipe["labels"] = zlib.crc32(b"".join(labels.tobytes() for _, labels in data.photographs))
+    _refuse_changes(checkpoint, begun_with, recipe)
     if from_imagenet and not step:
         network.trunk.load_imagenet()
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -101,6 +104,13 @@ def train(inputs: Inputs, out: Path, settings: Settings, threads: int) -> dict[s
         key: {name: _score(segmenter, pairs) for name, pairs in held_out.items() if segmenter}
         for key, segmenter in (("before", before), ("held_out", Segmenter(out, "cpu", threads)))
     }
+
+
+def _refuse_changes(checkpoint: Path, begun_with: dict[str, Any], recipe: dict[str, Any]) -> None:
+    if changed := [key for key, value in begun_with.items() if recipe.get(key, value) != value]:
+        raise UserError(
+            f"{checkpoint} is from a run with other {', '.join(changed)}; repeat those, or choose another --out"
+        )
 
 
 def _round(network: Network, optimiser: Any, data: TrainingData, settings: Settings, steps: range) -> float:
