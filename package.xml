@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>v2r_nodes</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Drive a wheeled robot from one camera, through semantic labels.</description>
   <!-- The format demands an address. The project has none, so this one is reserved never to resolve. -->
   <maintainer email="v2r_nodes@example.invalid">v2r_nodes</maintainer>

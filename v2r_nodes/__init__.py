@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from v2r_nodes.core.vocabulary import class_id
 
 __all__ = ["Command", "Pipeline", "UserError", "class_id"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _HOMES = {"Command": "command", "Pipeline": "pipeline", "UserError": "errors", "class_id": "vocabulary"}
 

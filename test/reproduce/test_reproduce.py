@@ -36,6 +36,10 @@ def test_a_study_goes_on_from_what_is_there_and_names_what_is_missing(reproduce,
     assert "Not run: Seg-S; DR-A3C;" in page
     assert (tmp_path / "learning_curves.png").stat().st_size > 10_000
 
+    assert reproduce("--report")["results"][job] == scores
+    blind = reproduce("--only", "avoid/straight/sim/simple*")["results"]["avoid/straight/sim/simple_corridor"]
+    assert blind["collisions"] == 3 and blind["mean_speed_mps"] > 0.19
+
     assert "trained with frames 320" in reproduce("--frames", 640, "--report")["error"]
     assert "--list" in reproduce("--only", "avoid/sge")["error"]
     (tmp_path / "seed-0/avoid/seg/training.json").write_text("notes")
@@ -46,6 +50,7 @@ def test_the_jobs_fill_every_cell_of_the_tables(tmp_path):
     study = plan.Study(tmp_path)
     outcome = {"seconds": 9, "metres": 1, "new_cells": 1, "hit": "", "bumped": 0, "failure": "", "reward": 0.5}
     record = {"format": 1, "settings": {"frames": 1}, "steps": 1, "seconds": 1, "core_seconds": 1}
+    record["curve"] = [[1, 1, 1, 1, 0.5]]
     record["outcomes"] = [{**outcome, "seconds_on_own_ground": 9, "reversals": 0}]
     for job in plan.jobs(study):
         assert not job.training or job.stage == "train" or job.training.record(study).exists()

@@ -75,8 +75,8 @@ def run(args: argparse.Namespace) -> Result:
     plan = [(f"--world {shlex.quote(world)} --labels {args.labels}", "--minutes", 30) for world in args.worlds]
     outdoors = {"truth": "truth", "segmenter": "segmenter --segmenter outdoor"}[args.labels]
     plan += [
-        (options.format(labels=args.labels, outdoors=outdoors), *length)
-        for options, *length in _ROWS.get(args.table, [])
+        (options.format(labels=args.labels, outdoors=outdoors), unit, full)
+        for options, unit, full in _ROWS.get(args.table, [])
     ]
     rows = []
     with gazebo.interruptible():

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from v2r_nodes.reproduce import store
 from v2r_nodes.reproduce.plan import Job, Study
 from v2r_nodes.sim.scores import Outcome, summarise
 
 _SPEED_MPS = 0.2
+_POINTS = 25  # of a curve
 
 
 class Findings:
@@ -16,10 +19,17 @@ class Findings:
 
     def records(self, task: str, row: str, stage: str, scenario: str = "") -> list[dict[str, Any]]:
         """One for each seed that has got so far."""
-        found = (
-            store.read(Job(seed, task, row, stage, scenario).record(self.study)) for seed in range(self.study.seeds)
-        )
+        seeds = max(self.study.seeds, len(list(self.study.out.glob("seed-*"))))
+        found = (store.read(Job(seed, task, row, stage, scenario).record(self.study)) for seed in range(seeds))
         return list(filter(None, found))
+
+    def curve(self, task: str, model: str) -> Any:
+        """Rows of frames, seconds of the core, and the mean reward of the episodes that ended in each stretch."""
+        curves = [record["curve"] for record in self.records(task, model, "train")]
+        rows = np.mean([curve[: min(map(len, curves))] for curve in curves], axis=0)
+        stretches = [part for part in np.array_split(rows, min(_POINTS, len(rows))) if part[:, 3].any()]
+        points = [(part[-1, 0], part[-1, 2], part[:, 4].sum() / part[:, 3].sum()) for part in stretches]
+        return np.reshape(points, (-1, 3)).T
 
     def scores(self, task: str, row: str, stage: str, scenarios: Sequence[str]) -> dict[str, Any]:
         """Nothing, unless all of `scenarios` were run. An interval is widened to hold each seed's own figure."""

@@ -9,7 +9,10 @@ from v2r_nodes.sim import paper
 TASKS = ("avoid", "follow")
 SCENARIOS = ("simple_corridor", "cluttered_hallway", "outdoor")
 CORRIDOR, HALLWAY, _ = SCENARIOS
-SHARES = {"ours-1": 0.01, "ours-3": 0.03, "ours-10": 0.1, "ours": 1.0}
+STRAIGHT = "straight"
+"""A policy that sees nothing and drives straight on. It shows what a score is worth."""
+RACED_IN = "training_wide"  # which every model trains in
+SHARES = {"ours-3": 0.03, "ours-10": 0.1, "ours": 1.0}
 """Our method, and the share of the paper's models' frames that it gets. It anneals, so each is a run of its own."""
 
 
@@ -51,10 +54,11 @@ ROWS = {
         f"{name}-unguarded": Row(f"Our method, {share:.0%} of the frames, no guard", name)
         for name, share in SHARES.items()
     },
+    STRAIGHT: Row("Straight ahead, blind", STRAIGHT, true_labels=True),
     "shipped": Row("Shipped", "", True),
     "shipped-unguarded": Row("Shipped, no guard", ""),
 }
-COMPARED = (*paper.TABLE_2, "shipped")
+COMPARED = (*paper.TABLE_2, STRAIGHT, "shipped")
 TABLE_4 = ("seg", "seg-s", "shipped")
 TABLE_5 = ("seg", "seg-s", "non-reduced-seg", "non-reduced-seg-s", "shipped")
 FIGURE_5 = ("seg-s-true", "seg-s", "seg-s-worse", "seg-s-slower")
@@ -62,7 +66,7 @@ LADDER = {
     "seg-s": "The paper's Seg-S",
     "seg-s-reward": "+ our reward",
     "seg-s-actions": "+ our 14 actions",
-    "ours-unguarded": "+ scan, memory and PPO",
+    "ours-unguarded": "+ scan, memory and our trainer",
     "ours": "+ the guard",
     "shipped": "+ longer training, on many robots: shipped",
     "shipped-unguarded": "Shipped, without the guard",
@@ -109,7 +113,7 @@ def _scorings() -> Iterator[tuple[str, tuple[str, ...], str, tuple[str, ...]]]:
     yield "avoid", FIGURE_5, "gazebo", (CORRIDOR,)
     yield "avoid", tuple(LADDER), "sim", SCENARIOS
     for task in TASKS:
-        yield task, RACE, "sim", ("training",)
+        yield task, RACE, "sim", (RACED_IN,)
 
 
 def jobs(study: Study) -> list[Job]:

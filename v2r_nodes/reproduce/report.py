@@ -11,19 +11,10 @@ from v2r_nodes.reproduce.findings import Findings
 from v2r_nodes.reproduce.tables import Tables
 from v2r_nodes.sim import paper
 
-_POINTS = 25
 _COLOURS = {"seg": "C0", "depth": "C2", "dr": "C1", "resnet": "C3", "non": "C9"}
 _ABOUT = (
     "Written by `v2r reproduce`. Brackets hold 95% intervals. The manual's page on the paper says how each is scored."
 )
-
-
-def _curve(records: list[dict[str, Any]]) -> tuple[Any, Any, Any]:
-    """Frames, seconds of the core, and the mean reward of the episodes that ended in each stretch, over all seeds."""
-    rows = np.mean([record["curve"][: min(len(one["curve"]) for one in records)] for record in records], axis=0)
-    stretches = [part for part in np.array_split(rows, min(_POINTS, len(rows))) if part[:, 3].any()]
-    points = [(part[-1, 0], part[-1, 2], part[:, 4].sum() / part[:, 3].sum()) for part in stretches]
-    return tuple(np.reshape(points, (-1, 3)).T)  # type: ignore[return-value]
 
 
 def _draw_task(findings: Findings, task: str, by_frames: Any, by_time: Any) -> None:
@@ -32,13 +23,13 @@ def _draw_task(findings: Findings, task: str, by_frames: Any, by_time: Any) -> N
         by_time.plot(seconds, rewards, **style)
 
     for name in dict.fromkeys([*paper.TABLE_2, *plan.TABLE_5[:-1]]):
-        if records := findings.records(task, name, "train"):
+        if findings.cost(task, name):
             model = paper.MODELS[name]
             style = {"color": _COLOURS[name.split("-")[0]], "linestyle": "--" if model.frames > 1 else "-"}
-            line(*_curve(records), label=model.title, linewidth=3 if model.resnet else 1.5, **style)
+            line(*findings.curve(task, name), label=model.title, linewidth=3 if model.resnet else 1.5, **style)
     for suffix, label, fill in (("", "Our method", "black"), ("-unguarded", "Our method, no guard", "white")):
         runs = [
-            (findings.cost(task, name), findings.scores(task, name + suffix, "sim", ["training"]))
+            (findings.cost(task, name), findings.scores(task, name + suffix, "sim", [plan.RACED_IN]))
             for name in plan.SHARES
         ]
         if points := [(cost["steps"], cost["core_seconds"], scores["mean_reward"]) for cost, scores in runs if scores]:

@@ -61,7 +61,9 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 class Tables:
     def __init__(self, findings: Findings) -> None:
         self._scores, self._cost, study = findings.scores, findings.cost, findings.study
-        self._study, self._lesser = study, study.backbone != paper.BACKBONE or study.resnet_frames != study.frames
+        budget = study.backbone, study.resnet_frames, study.resnet_episodes
+        self._study, self._lesser = study, budget != (paper.BACKBONE, study.frames, study.episodes)
+        self._curve = findings.curve
 
     def _title(self, row: str) -> str:
         return ROWS[row].title + " †" * (row == "resnet-a3c" and self._lesser)
@@ -85,7 +87,7 @@ class Tables:
             found = [self._scores(task, row, "sim", [name]) for name in SCENARIOS]
             return [self._title(row), *map(_reward, found), _seeds(*found)]
 
-        rows = dict.fromkeys([*paper.TABLE_2, *(plan.TABLE_5 if task == "avoid" else COMPARED)])
+        rows = dict.fromkeys([*paper.TABLE_2, *(plan.TABLE_5[:-1] if task == "avoid" else ()), *COMPARED])
         return _table(["Model", *_NAMED, "Seeds"], map(cells, rows))
 
     def collisions(self) -> str:
@@ -139,8 +141,8 @@ class Tables:
 
     def race(self, task: str) -> str:
         def cells(row: str) -> list[object]:
-            cost, found = self._cost(task, row), self._scores(task, row, "sim", ["training"])
-            unguarded = self._scores(task, f"{row}-unguarded", "sim", ["training"]) if row in plan.SHARES else found
+            cost, found = self._cost(task, row), self._scores(task, row, "sim", [plan.RACED_IN])
+            unguarded = self._scores(task, f"{row}-unguarded", "sim", [plan.RACED_IN]) if row in plan.SHARES else found
             guarded = [_reward(found), *_pace(found)] if row in plan.SHARES else [""] * 3
             spent = _plain(cost, "steps", ",.0f"), _plain(cost, "core_seconds", ".0f")
             return [ROWS[row].title, *spent, _reward(unguarded), *_pace(unguarded), *guarded, _seeds(found, unguarded)]
@@ -156,7 +158,14 @@ class Tables:
             "m/s",
             "New m²/min",
         ]
-        return _table([*header, "Seeds"], map(cells, ("seg-s", *plan.SHARES)))
+        return _table([*header, "Seeds"], map(cells, ("seg-s", *plan.SHARES))) + self._levelling_off(task)
+
+    def _levelling_off(self, task: str) -> str:
+        if not self._cost(task, "seg-s") or not self._curve(task, "seg-s").size:
+            return ""
+        _, seconds, rewards = self._curve(task, "seg-s")
+        first_s = seconds[(rewards >= 0.95 * rewards[-3:].mean()).argmax()]
+        return f"\n\nSeg-S's curve first comes within 5% of where it ends after {first_s:.0f} s."
 
     def sections(self) -> dict[str, str]:
         return {

@@ -6,13 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from v2r_nodes import __version__
 from v2r_nodes.core import resources
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.files import make_way
 from v2r_nodes.core.profile import load_profile
 from v2r_nodes.gazebo import check
 from v2r_nodes.reproduce import store
-from v2r_nodes.reproduce.plan import ROWS, SHARES, Job, Study
+from v2r_nodes.reproduce.plan import ROWS, SHARES, STRAIGHT, Job, Study
 from v2r_nodes.sim import evaluation, paper
 from v2r_nodes.sim.scores import Outcome
 
@@ -25,6 +26,8 @@ def _is_resnet(row: str) -> bool:
 
 
 def _budget(study: Study, job: Job) -> dict[str, Any]:
+    if job.row == STRAIGHT:
+        return {"frames": 0, "backbone": ""}
     if _is_resnet(job.row):
         return {"frames": study.resnet_frames, "backbone": study.backbone}
     return {"frames": max(round(study.frames * SHARES.get(job.row, 1)), 1), "backbone": ""}
@@ -56,7 +59,11 @@ def _train(study: Study, job: Job) -> None:
     )
     if (folder / NAME).exists():  # A kill just after the export left no record; the checkpoint gives the same file.
         (folder / "policy.onnx").unlink(missing_ok=True)
-    if job.row in paper.MODELS:
+    if job.row == STRAIGHT:
+        (folder / "policy.onnx").unlink(missing_ok=True)
+        a3c.export_straight_ahead(job.task, folder / "policy.onnx")
+        result: dict[str, Any] = {"policy": "", "steps": 0, "seconds": 0, "core_seconds": 0}
+    elif job.row in paper.MODELS:
         result = a3c.train(run, job.row, folder, **budget)
         result["core_seconds"] = result["curve"][-1][2]
     else:
@@ -90,7 +97,7 @@ def _digest(path: Path) -> str:
 def _simulate(study: Study, job: Job) -> None:
     episodes = study.resnet_episodes if _is_resnet(job.row) else study.episodes * (10 if job.task == "switch" else 1)
     policy, path = _policy(study, job), job.record(study)
-    inputs = {"policy": _digest(policy), "episodes": episodes}
+    inputs = {"release": __version__, "policy": _digest(policy), "episodes": episodes}
     if _earlier(path, inputs):
         return
     trial = evaluation.Trial(
@@ -106,6 +113,7 @@ def _drive(study: Study, job: Job) -> None:
     labelled = not row.true_labels and (row.model not in paper.MODELS or paper.MODELS[row.model].sight == "labels")
     segmenter = ("outdoor" if job.scenario == "outdoor" else "indoor") if labelled else None
     inputs = {
+        "release": __version__,
         "policy": _digest(policy),
         "segmenter": segmenter and _digest(resources.find(segmenter, "models", ".onnx", "segmenter")),
     }

@@ -80,6 +80,10 @@ def _edges(layout: Layout, rng: Generator) -> list[tuple[Node, Node]]:
     return chosen
 
 
+# The paper trains in 16 scenarios. Those left out have the tightest passages, for a turning radius of 1 m.
+WIDE = tuple(name for name in TRAINING if name not in ("narrow_passages", "apartment", "bedrooms"))
+
+
 def build_indoor(layout: Layout, radius_m: float, rng: Generator) -> World:
     spacing = rng.uniform(*layout.spacing_m)
     width = max(rng.uniform(*layout.width_m), 2 * radius_m + 0.55)

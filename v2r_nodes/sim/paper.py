@@ -11,15 +11,12 @@ from v2r_nodes.core.policy import ACTIONS
 from v2r_nodes.core.profile import RobotProfile
 from v2r_nodes.core.scan import SIZE
 from v2r_nodes.core.vocabulary import COLOURS, ROLES, class_ids
-from v2r_nodes.sim.indoor import TRAINING
 
 RATE_HZ = 5.0
 STEPS = 1000  # of an episode
 FRAMES = 5_000_000
 BACKBONE = "timm/resnet101.a1_in1k"
 VELOCITIES = np.array([(0.2, 0), (0.2, 0.2), (0.2, -0.2)], np.float32)  # Table 1, but left is positive
-# The paper trains in 16 scenarios. Those left out have the tightest passages, for a turning radius of 1 m.
-LAYOUTS = tuple(name for name in TRAINING if name not in ("narrow_passages", "apartment", "bedrooms"))
 DEPTH_M = (0.3, 25.0)
 # Table 3 names 25 of its 27 labels. We add the two others that training draws most.
 NON_REDUCED = class_ids(

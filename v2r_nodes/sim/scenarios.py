@@ -1,6 +1,6 @@
 """Scenarios by name or file, and the seeds that keep evaluation apart from training."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from numpy.random import Generator
 from v2r_nodes.core import resources
 from v2r_nodes.core.errors import unknown
 from v2r_nodes.sim.barn import BarnCourses
-from v2r_nodes.sim.indoor import EVALUATION, TRAINING, build_indoor
+from v2r_nodes.sim.indoor import EVALUATION, TRAINING, WIDE, build_indoor
 from v2r_nodes.sim.outdoor import build_outdoor
 from v2r_nodes.sim.scenario_file import UserScenario
 from v2r_nodes.sim.world import World
@@ -18,12 +18,17 @@ from v2r_nodes.sim.world import World
 Builder = Callable[[float, Generator], World]
 """Makes a world for a robot of the given radius."""
 
-_KINDS = list(TRAINING.values())
+
+def _any_of(names: Sequence[str], radius_m: float, rng: Generator) -> World:
+    return build_indoor(TRAINING[names[int(rng.integers(len(names)))]], radius_m, rng)
+
+
 BUILT_IN: dict[str, Builder] = {
     **{name: partial(build_indoor, layout) for name, layout in (EVALUATION | TRAINING).items()},
     "outdoor": lambda _, rng: build_outdoor(rng),
     "outdoor_sidewalk": lambda _, rng: build_outdoor(rng, start_on_sidewalk=True),
-    "training": lambda radius_m, rng: build_indoor(_KINDS[rng.integers(len(_KINDS))], radius_m, rng),
+    "training": partial(_any_of, list(TRAINING)),
+    "training_wide": partial(_any_of, WIDE),
 }
 
 

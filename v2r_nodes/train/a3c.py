@@ -11,6 +11,7 @@ import torch
 from tqdm import tqdm
 
 from v2r_nodes.core.profile import RobotProfile, load_profile
+from v2r_nodes.core.scan import SIZE
 from v2r_nodes.sim import paper
 from v2r_nodes.train import policy_checkpoint as checkpoint
 from v2r_nodes.train.a3c_env import PaperEnv
@@ -102,3 +103,15 @@ def _export(
         trained_range=checkpoint.trained_range(robot),
         model=name, steps=frames, seed=run.seed,
     )  # fmt: skip
+
+
+class _Blind(torch.nn.Module):
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        return pictures[:, 0, 0, :1].float()
+
+
+def export_straight_ahead(task: str, path: Path) -> None:
+    """A policy whose only action is full speed ahead."""
+    pictures = torch.zeros((2, 1, SIZE, SIZE), dtype=torch.uint8)
+    about: dict[str, Any] = {"input": "labels-1", "frame_period_s": 1 / paper.RATE_HZ, "actions": [[1, 0]]}
+    export(_Blind(), {"pictures": pictures}, path, "policy", batched=True, task=task, **about)

@@ -11,6 +11,7 @@ from v2r_nodes.core.scan import SIZE
 from v2r_nodes.sim import paper
 from v2r_nodes.sim.arena import TOUCH_M, Arena, Episode
 from v2r_nodes.sim.conditions import Conditions
+from v2r_nodes.sim.indoor import WIDE
 from v2r_nodes.sim.pictures import pictures, shows_target
 from v2r_nodes.sim.scenarios import find_scenario, stream
 from v2r_nodes.sim.scores import paper_reward
@@ -36,7 +37,7 @@ class PaperEnv:
         rng: np.random.Generator,
     ) -> None:
         self._model, self._task, self._robot, self._seed, self._rng = model, task, robot, seed, rng
-        self._builders = [find_scenario(name) for name in (paper.LAYOUTS if scenario == "training" else [scenario])]
+        self._builders = [find_scenario(name) for name in (WIDE if scenario == "training" else [scenario])]
         self._velocities = model.actions(robot) * np.array([robot.speed_mps, robot.max_turn_rps])
         self._worlds: dict[int, World] = {}
         self._arena, (self._in_sight, self._earned) = Arena(count), np.zeros((2, count))
@@ -48,7 +49,7 @@ class PaperEnv:
     def _begin(self, index: int) -> None:
         self._in_sight[index] = self._earned[index] = 0
         for attempts_left in reversed(range(_ATTEMPTS)):
-            number = int(self._rng.integers(_FURNISHINGS * len(paper.LAYOUTS)))
+            number = int(self._rng.integers(_FURNISHINGS * len(WIDE)))
             try:
                 if number not in self._worlds:
                     build = self._builders[number % len(self._builders)]

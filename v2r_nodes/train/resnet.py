@@ -1,5 +1,6 @@
 """A frozen ImageNet ResNet of any depth, from weights with torchvision's and timm's names."""
 
+import re
 from pathlib import Path
 
 import torch
@@ -11,6 +12,7 @@ from torch.nn import functional
 from v2r_nodes.core.errors import UserError
 
 _MEAN, _SPREAD = 255 * torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+_PLAIN = re.compile(r"(layer\d\.\d+\.)?(conv\d|bn\d|downsample\.[01]|fc)\.\w+")
 
 
 class ResNet:
@@ -24,7 +26,8 @@ class ResNet:
                 f"the backbone {source!r} did not load ({type(error).__name__}); give --backbone one of timm's "
                 "ResNets on Hugging Face, or its safetensors file"
             ) from None
-        if not {"conv1.weight", "layer4.0.downsample.0.weight"} <= stored.keys():
+        extras = [name for name in stored if not _PLAIN.fullmatch(name)]
+        if extras or not {"conv1.weight", "layer4.0.downsample.0.weight"} <= stored.keys():
             raise UserError(f"{source} is not a plain ResNet; give --backbone one such as timm/resnet18.a1_in1k")
         self._layers: dict[str, tuple[Tensor, Tensor]] = {}
         for name, weight in stored.items():

@@ -68,7 +68,8 @@ def train(inputs: Inputs, out: Path, settings: Settings, threads: int) -> dict[s
     decoder = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     optimiser = torch.optim.AdamW([{"params": trunk}, {"params": decoder}], weight_decay=0.05, fused=True)
 
-    checkpoint, step, begun_with = out.with_suffix(".safetensors"), 0, {}
+    checkpoint, step = out.with_suffix(".safetensors"), 0
+    begun_with: dict[str, Any] = {}
     if checkpoint.exists():
         step, begun_with = checkpoints.restore(checkpoint, network, optimiser)
         _refuse_changes(checkpoint, begun_with, recipe)
