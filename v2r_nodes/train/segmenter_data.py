@@ -17,6 +17,7 @@ from v2r_nodes.train.segmenter_scenes import (
     Pieces,
     corridor,
     pick,
+    plant_legs,
     populate,
     resurface,
     room,
@@ -26,6 +27,7 @@ from v2r_nodes.train.segmenter_sources import hold_out, read_pairs, read_people
 
 RENDER_SIZE = (320, 240)
 _GIVEN_RENDERS = 0.7  # of all renders, where folders of them are given
+_PALE_LEGS = 0.25  # of the renders and made-up rooms
 _BACKLIT = 0.16  # of the indoor pictures that show floor
 ROOM_SHARE, CLOSE_SHARE = 0.2, 0.06  # of the pictures that renders, halls and bare walls leave
 
@@ -85,6 +87,8 @@ class TrainingData:
 
     def _rendered(self, rng: Generator, pair: Pair, size: tuple[int, int]) -> Pair:
         scene = crop(rng, resurface(rng, pair, self.pieces) if rng.random() < 0.4 else pair, size, smallest=0.7)
+        if rng.random() < _PALE_LEGS:
+            plant_legs(rng, scene)
         populate(rng, scene, self.pieces, share=0.08)
         scene = _sometimes_backlit(rng, scene)
         return (relight(rng, scene[0]) if rng.random() < 0.6 else scene[0]), scene[1]
@@ -110,6 +114,8 @@ class TrainingData:
         kind = rng.random()
         if rooms and kind < ROOM_SHARE + CLOSE_SHARE:
             scene = crop(rng, room(rng, self.pieces, size, close=kind < CLOSE_SHARE), size, smallest=0.9)
+            if rng.random() < _PALE_LEGS:
+                plant_legs(rng, scene)
             populate(rng, scene, self.pieces, share=0.45)
         else:
             photograph = self.photographs[rng.choice(len(self.photographs), p=self._chances)]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from v2r_nodes.core.class_names import UNLABELLED
-from v2r_nodes.core.vocabulary import FLOOR, PERSON, ROLES, Role, class_ids
+from v2r_nodes.core.vocabulary import FLOOR, OBSTACLE, PERSON, ROLES, Role, class_ids
 
 Array = Any
 Pair = tuple[Array, Array]
@@ -104,6 +104,28 @@ def populate(rng: Generator, scene: Pair, pieces: Pieces, share: float) -> None:
         height_px = np.clip((y - horizon) * log_uniform(rng, low, high), 0.06 * height, 4.0 * height)
         too_near = cut_outs is pieces.people and height_px > 1.5 * height and rng.random() < 0.3
         paste(rng, scene, pick(rng, cut_outs), height_px, (x, height * rng.uniform(1, 1.4) if too_near else y))
+
+
+def plant_legs(rng: Generator, scene: Pair) -> None:
+    """Stand round legs on the floor, in place, of nearly its colour. They show mostly against what is behind them."""
+    rgb, labels = scene
+    height, width = labels.shape
+    spots = np.flatnonzero(DRIVABLE[labels])
+    if spots.size < 2000:
+        return
+    horizon, thickness = spots[0] // width - 0.05 * height, log_uniform(rng, 0.06, 0.3)  # in camera heights
+    tint = 1 + rng.normal(0, pick(rng, (0.02, 0.05, 0.25))) + rng.normal(0, 0.01, 3)
+    roundness, lit_from = rng.uniform(0.02, 0.15), rng.uniform(-1, 1)
+    for spot in np.sort(rng.choice(spots, rng.integers(1, 5))):
+        y, x = divmod(int(spot), width)
+        colour, drop = np.array(cv2.mean(rgb[max(y - 3, 0) : y + 4, max(x - 3, 0) : x + 4])[:3]) * tint, y - horizon
+        y += int(drop * rng.uniform(0, 1.5)) * (y > 0.85 * height)  # so near that its foot is below the picture
+        half = max(thickness * (y - horizon) / 2, 1)
+        rows, columns = np.ogrid[: min(y, height), :width]
+        across = (columns - x - rng.normal(0, 0.02) * (rows - y)) / half
+        leg = (np.abs(across) < 1) & (rows > y - (y - horizon) * rng.uniform(2, 5))
+        shading = 1 + roundness * (0.5 - np.square(across[leg] - lit_from) / 2)
+        rgb[: len(leg)][leg], labels[: len(leg)][leg] = np.clip(shading[:, None] * colour, 0, 255), OBSTACLE
 
 
 def _pattern(rng: Generator) -> Array:
