@@ -8,16 +8,16 @@ import pytest
 from v2r_nodes.cli.main import main
 from v2r_nodes.core.segmenter import Segmenter
 from v2r_nodes.core.vocabulary import FLOOR, PERSON
-from v2r_nodes.train.segmenter_augment import crop, widen
+from v2r_nodes.train.segmenter_augment import backlight, crop, widen
 from v2r_nodes.train.segmenter_data import TrainingData
-from v2r_nodes.train.segmenter_scenes import DRIVABLE, Pieces, populate, resurface, room
+from v2r_nodes.train.segmenter_scenes import DRIVABLE, Pieces, plant_legs, populate, resurface, room
 from v2r_nodes.train.segmenter_settings import CLASSES, Settings
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from v2r_nodes.train import segmenter as trainer  # noqa: E402
 from v2r_nodes.train import segmenter_checkpoint as checkpoints  # noqa: E402
-from v2r_nodes.train.segmenter_network import Network, Trunk  # noqa: E402
+from v2r_nodes.train.segmenter_network import Network, Trunk, _unfolded  # noqa: E402
 
 
 def green_floor():
@@ -132,6 +132,35 @@ def test_labels_move_with_their_pixels():
         assert np.mean((labels == PERSON) & (rgb[..., 0] == 0) & (rgb[..., 1] > 100)) < 0.005
         people += (labels == PERSON).any()
     assert people > 25
+
+
+def test_planted_legs_change_only_what_they_label_and_backlight_moves_nothing():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        before = room(rng, Pieces(), (128, 96), close=False)
+        rgb, labels = before[0].copy(), before[1].copy()
+        plant_legs(rng, (rgb, labels))
+        legs = labels != before[1]
+        assert (rgb == before[0])[~legs].all() and not DRIVABLE[labels[legs]].any()
+        assert legs.any() == (DRIVABLE[before[1]].sum() >= 2000)
+        lit = backlight(rng, (rgb, labels))
+        assert (lit.shape, lit.dtype) == (rgb.shape, rgb.dtype) and (lit != rgb).any()
+
+
+def test_a_missed_leg_costs_more_than_as_many_pixels_of_a_wall():
+    targets = torch.zeros((1, 8, 64), dtype=torch.long)
+    targets[..., 10:12] = targets[..., 40:] = 1
+    costs = []
+    for missed in (slice(10, 12), slice(40, 42)):
+        said = targets.clone()
+        said[..., missed] = 0
+        costs.append(trainer.loss(8 * torch.stack([1 - said, said], 1).float(), targets, drivable=1))
+    assert costs[0] > 2 * costs[1]
+
+
+def test_the_scores_unfold_as_a_pixel_shuffle():
+    quarters = torch.randn(2, 12, 3, 5)
+    assert torch.equal(_unfolded(quarters), torch.pixel_shuffle(quarters, 2))
 
 
 def test_made_up_rooms_have_floor_only_below_their_walls():

@@ -20,4 +20,5 @@ def run(args: argparse.Namespace) -> Result:
     print("choosing and clearing a target")
     data = switch_frames()
     text = "Frames from a guidance call to the change in cmd_vel, over {calls} calls: median {median}, worst {worst}."
+    text += "\nThose calls, and as many to policy/enable, were answered within {worst_reply_ms} ms."
     return Result(data, text.format(**data))

@@ -28,7 +28,7 @@ def channels_of(classes: Sequence[str]) -> np.ndarray:
 def loss(logits: Tensor, targets: Tensor, drivable: int) -> Tensor:
     """Cross-entropy, a Dice term that keeps rare classes alive, and one more for the first `drivable` together.
 
-    A leg that stands before the floor has few pixels and is hit if it is missed, so it counts several times.
+    A leg that stands before the floor has few pixels and is hit if it is missed, so it counts six times.
     """
     classes, known = logits.shape[1], targets != UNLABELLED
     index = (targets * known).unsqueeze(1)
