@@ -148,3 +148,23 @@ def test_no_process_is_left(start, room, tmp_path, ending, status, message):
     run.wait_for(lambda: not run.left(), 10)
     assert message in run.log.read_text() and "Traceback" not in run.log.read_text()
     assert ending == "killed" or not any(run.scratch.glob("v2r_gazebo_*"))
+
+
+@needs_gazebo
+def test_a_check_that_is_cut_short_reports_its_ended_episodes_and_fails(room, tmp_path, monkeypatch):
+    from v2r_nodes.gazebo.check import Check
+
+    episode = Check._episode
+    monkeypatch.setattr(
+        Check, "_episode", lambda check, _: signal.raise_signal(signal.SIGTERM) if check.outcomes else episode(check, 1)
+    )
+    assert main(["gazebo", "--world", str(room()), "--labels", "truth", "--out", str(tmp_path / "out")]) == 130
+    result = json.loads((tmp_path / "out" / "scores.json").read_text())
+    assert not result["passed"] and "the check was cut short" in result["missed"]
+    assert result["sim_minutes"] == pytest.approx(1 / 60, abs=0.005)
+
+
+@pytest.mark.parametrize("words", ["--minutes 3", "--no-guard", "--max-collisions-per-min 1", "--labels truth"])
+def test_the_live_graph_refuses_what_only_the_check_can_do(words, capsys):
+    assert main(["gazebo", "--live", *words.split()]) == 2
+    assert "--live" in capsys.readouterr().err

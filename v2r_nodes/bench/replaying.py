@@ -1,19 +1,17 @@
 """`v2r replay` as a user runs it: its speed and memory, and what it says of bags that have no camera."""
 
 import json
-import re
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from v2r_nodes.bench.commands import timed
 from v2r_nodes.core.images import Rgb
 from v2r_nodes.replay import messages, wire
 from v2r_nodes.replay.bag import find_bags
@@ -23,18 +21,9 @@ RATE_HZ = 30
 
 
 def run_replay(*words: object) -> dict[str, Any]:
-    """The command's JSON, with its status, its time from start to exit, and its peak memory."""
-    started_s, peak_kb = time.monotonic(), 0
-    with tempfile.TemporaryFile() as output:
-        command = [sys.executable, "-m", "v2r_nodes", "replay", *map(str, words), "--json"]
-        with subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL) as child:
-            while child.poll() is None:  # getrusage would count this process's memory too.
-                with suppress(OSError, IndexError):
-                    peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())[0])
-                time.sleep(0.02)
-        output.seek(0)
-        measured = {"status": child.returncode, "wall_s": time.monotonic() - started_s, "peak_mb": peak_kb * 1.024e-3}
-        return json.load(output) | measured
+    """The command's JSON, with what `timed` measures."""
+    printed, measured = timed("replay", *words, "--json")
+    return json.loads(printed) | measured
 
 
 def write_camera_bag(folder: Path, frames: list[Rgb], seconds: float, raw: bool) -> None:

@@ -43,6 +43,7 @@ GROUPS = {
         "link": "cut the link between two test hosts and time the stop",
         "switch": "count the frames from a change of target to the new command",
         "replay": "check that recordings replay exactly, and time recording and replay",
+        "commands": "time whole commands and Python calls, on small and large inputs",
         "segmenter": "time the segmenter, from frame to labels",
         "perception": "count the people and furniture legs that the segmenter finds",
         "sim": "time the simulator's steps",

@@ -18,8 +18,8 @@ EXAMPLE = "v2r reproduce --frames 2000000 --backbone timm/resnet18.a1_in1k --res
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, frames, episodes = parser.add_argument, within(int, 1, 1e10), within(int, 1, 10_000)
     add("--out", type=Path, default="runs/paper", metavar="DIR", help="resumed if unfinished; default %(default)s")
-    add("--frames", type=frames, default=5_000_000, help="that each model trains on; default %(default)s")
-    add("--backbone", default="timm/resnet101.a1_in1k", help="a ResNet of timm's, or its file; default %(default)s")
+    add("--frames", type=frames, help="that each model trains on; default 5M")
+    add("--backbone", help="a ResNet of timm's, or its file; default ResNet-101")
     add("--resnet-frames", type=frames, help="a budget of its own for ResNet-A3C")
     add("--seeds", type=within(int, 1, 100), default=1, help="how often each model is trained and scored")
     add("--episodes", type=episodes, default=100, help="in each unseen scenario; default %(default)s")
@@ -47,9 +47,11 @@ def run(args: argparse.Namespace) -> Result:
     from v2r_nodes.reproduce import plan, work
     from v2r_nodes.reproduce.findings import Findings
     from v2r_nodes.reproduce.report import write_report
+    from v2r_nodes.sim import paper
 
+    frames, backbone = args.frames or paper.FRAMES, args.backbone or paper.BACKBONE
     study = plan.Study(
-        args.out.expanduser(), args.frames, args.backbone, args.resnet_frames or args.frames, args.seeds,
+        args.out.expanduser(), frames, backbone, args.resnet_frames or frames, args.seeds,
         args.episodes, args.resnet_episodes or args.episodes, args.gazebo_minutes, args.gazebo_episodes,
     )  # fmt: skip
     every = plan.jobs(study)
