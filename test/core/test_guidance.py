@@ -187,3 +187,29 @@ def test_a_click_on_someone_just_beside_a_nearer_person_takes_the_one_clicked(st
     row, column = np.argwhere(sim.things(0, *SIZE) == FIRST_MOVER + 1).mean(axis=0)
     guidance.click(column / SIZE[0], row / SIZE[1])
     assert watch(sim, guidance, 1, coloured=True)[-1] == {1}
+
+
+def boxes(*spans):
+    """Labels of boxes about 3 m away, each over a span of columns."""
+    labels = np.full(SIZE[::-1], class_id("wall"), np.uint8)
+    labels[60:] = class_id("floor")
+    for first, last in spans:
+        labels[50:69, first:last] = class_id("box")
+    return labels
+
+
+def test_a_clicked_thing_is_kept_when_its_labels_have_run_into_a_neighbours(guidance):
+    apart = boxes((60, 68), (74, 100))
+    guidance.apply(apart, 0.0)
+    guidance.click(64 / SIZE[0], 0.5)
+    for frame in range(1, 20):
+        guidance.apply(boxes((60, 100)), frame / 10)
+    assert (np.flatnonzero((guidance.apply(apart, 2.0) == TARGET).any(axis=0)) == np.arange(60, 68)).all()
+
+
+def test_a_clicked_thing_is_followed_when_it_is_pushed_along(guidance):
+    guidance.apply(boxes((20, 40)), 0.0)
+    guidance.click(30 / SIZE[0], 0.5)
+    for frame in range(1, 30):
+        labels = boxes((20 + 3 * frame, 40 + 3 * frame))
+        assert ((guidance.apply(labels, frame / 10) == TARGET) == (labels == class_id("box"))).all()

@@ -49,7 +49,7 @@ class Instances(Silhouette):
         return sorted(large, key=self.centre_u)
 
     def spanning(self, column: int, slack: float = 0.0) -> list[Group]:
-        return [one for one in self.every() if _span(one)[0] - slack <= column < _span(one)[1] + slack]
+        return [one for one in self.every() if span(one)[0] - slack <= column < span(one)[1] + slack]
 
     def at(self, column: int) -> Group:
         piece = min(self.pieces, key=lambda one: max(one.first - column, column + 1 - one.last))
@@ -75,19 +75,19 @@ class Instances(Silhouette):
         widest = width_m / max(per_column_m, 1e-4) + 0.015 * self.width
         group, first, last = [anchor], anchor.first, anchor.last
         for piece in sorted(pieces, key=lambda one: max(one.first - anchor.last, anchor.first - one.last)):
-            gap, span = max(piece.first - last, first - piece.last), max(last, piece.last) - min(first, piece.first)
+            gap, spread = max(piece.first - last, first - piece.last), max(last, piece.last) - min(first, piece.first)
             apart_m = max(piece.near_x - x, x - piece.far_x)
             if piece is anchor or apart_m > 0.6 * width_m or (gap - 1) * per_column_m > gap_m:
                 continue
             # An arm belongs to the body however wide that gets.
-            if span <= widest * (1.5 if piece.hangs and gap <= 0 else 1):
+            if spread <= widest * (1.5 if piece.hangs and gap <= 0 else 1):
                 group.append(piece)
                 first, last = min(first, piece.first), max(last, piece.last)
         return group
 
     def centre_u(self, group: Group) -> float:
-        return sum(_span(group)) / 2 / self.width
+        return sum(span(group)) / 2 / self.width
 
 
-def _span(group: Group) -> tuple[int, int]:
+def span(group: Group) -> tuple[int, int]:
     return min(piece.first for piece in group), max(piece.last for piece in group)

@@ -9,7 +9,7 @@ from v2r_nodes.core.appearance import Appearance, Mask, Swatch
 from v2r_nodes.core.clearing import Clearing
 from v2r_nodes.core.driver import SEARCH_S
 from v2r_nodes.core.geometry import View, carry
-from v2r_nodes.core.instances import EXTENT_M, SPOT, UNRANGED_M, Group, Instances, nearest
+from v2r_nodes.core.instances import EXTENT_M, SPOT, UNRANGED_M, Group, Instances, nearest, span
 from v2r_nodes.core.pieces import Piece
 from v2r_nodes.core.vocabulary import VEHICLES, WALKERS, Labels
 
@@ -119,6 +119,8 @@ class Tracker:
                 self._instances = Instances(self.label, mask, self._labels, self._view)
         self._lock(self._instances.at(column), appearance=appearance)
         self._settling_s, self._clicked = _SETTLE_S * self._walks, column
+        if not self._moves:
+            self._y = self._aside_m((column + 0.5) / self._instances.width, self._x)
 
     def step_on_from(self, current: "Tracker") -> bool:
         """Lock on the object to the right of another tracker's, if there is any other."""
@@ -196,7 +198,11 @@ class Tracker:
         lowest = self._group[0] if anchored else max(self._group, key=lambda piece: piece.v)
         x = min(lowest.x, lowest.far_x, 2 * UNRANGED_M if lowest.grounded else expected_x)
         x = max(x, self._view.forward_m + 0.05)
-        return x, (1 - 2 * self._instances.centre_u(self._group)) * self._view.half_width * (x - self._view.forward_m)
+        return x, self._aside_m(self._instances.centre_u(self._group), x)
+
+    def _aside_m(self, u: float, x: float) -> float:
+        """How far to the left a place in the picture lies, if it is `x` ahead."""
+        return (1 - 2 * u) * self._view.half_width * (x - self._view.forward_m)
 
     def _correct(self, dt: float) -> None:
         x, y = self._measure(self._x)
@@ -206,6 +212,10 @@ class Tracker:
         lens = self._view.forward_m
         depth = 1 / (gain / (x - lens) + (1 - gain) / max(self._x - lens, 0.05))
         x, y = lens + depth, y * depth / (x - lens)
+        if self._clicked is not None and not self._moves:
+            # Keep to the clicked spot while the thing covers it. Its middle would stray into a neighbour that it joins.
+            left_m, right_m = (self._aside_m(edge / self._instances.width, x) for edge in span(self._group))
+            y = min(max(self._y * depth / max(self._x - lens, 0.05), right_m), left_m)
         if self._moves and self._ranged and gap_s < 1:
             self._vx = min(max(self._vx + 0.25 * gain * (x - self._x) / gap_s, -1.5), 1.5)
             self._vy = min(max(self._vy + 0.25 * gain * (y - self._y) / gap_s, -1.5), 1.5)
@@ -227,7 +237,6 @@ class Tracker:
             else:
                 known = any(self._miss_m(piece, *other) < 0.3 for other in self._others)
             if known:
-                depth = piece.x - self._view.forward_m
-                others.append((piece.x, (1 - 2 * self._instances.centre_u([piece])) * self._view.half_width * depth))
+                others.append((piece.x, self._aside_m(self._instances.centre_u([piece]), piece.x)))
         unwatched = [] if self._group else [other for other in self._others if not self._in_picture(*other)]
         self._others = (others + unwatched)[:12]
