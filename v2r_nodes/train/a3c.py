@@ -17,7 +17,7 @@ from v2r_nodes.train import policy_checkpoint as checkpoint
 from v2r_nodes.train.a3c_env import PaperEnv
 from v2r_nodes.train.a3c_learner import ROLLOUT, ROUND, WORKERS, Learner, new_optimiser
 from v2r_nodes.train.a3c_network import Actor, PaperNetwork
-from v2r_nodes.train.cpu import HAS_BFLOAT16
+from v2r_nodes.train.devices import HAS_BFLOAT16
 from v2r_nodes.train.export import export
 from v2r_nodes.train.policy_checkpoint import Run
 from v2r_nodes.train.resnet import ResNet
