@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numba import njit
+from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from v2r_nodes.core.scan import SIZE
@@ -35,6 +36,7 @@ def _grid(*axes: tuple[int, int]) -> NDArray[np.intp]:
 _HALVES, _HALF_TAPS = _grid((20, 12 * SIZE), (21, 12)), _grid((8, 3 * SIZE), (12, 1))
 _EVEN_HALVES, _OUT_1 = _grid((10, 24 * SIZE), (21, 12)), _grid((20, 22 * 16), (21, 16))
 _PATCHES_2, _TAPS_2, _BY_32 = _grid((9, 640), (9, 32)), _grid((4, 320), (64, 1)), _grid((96, 32))
+_AT_ONCE = 32 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8  # so that sums fit registers
 _SIDE = 23  # of the steps between the first convolution's outputs, with those that begin outside it
 
 
@@ -44,21 +46,23 @@ def _product(a: NDArray, rows: NDArray, inner: NDArray, b: NDArray, c: NDArray, 
 
     With tables in place of strides, this one product is a convolution or its gradient.
     """
-    last, zero = len(rows) - 1, zeros(32)
+    last, zero = len(rows) - 1, zeros(_AT_ONCE)
     for m in range(0, len(rows), 8):
         r0, r1, r2, r3 = rows[m], rows[min(m + 1, last)], rows[min(m + 2, last)], rows[min(m + 3, last)]
         r4, r5, r6, r7 = rows[min(m + 4, last)], rows[min(m + 5, last)], rows[min(m + 6, last)], rows[min(m + 7, last)]
-        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zero
-        for k in range(len(inner)):
-            v, tap = load(zero, b, 32 * k), inner[k]
-            s0, s1 = add_scaled(s0, v, a, r0, tap), add_scaled(s1, v, a, r1, tap)
-            s2, s3 = add_scaled(s2, v, a, r2, tap), add_scaled(s3, v, a, r3, tap)
-            s4, s5 = add_scaled(s4, v, a, r4, tap), add_scaled(s5, v, a, r5, tap)
-            s6, s7 = add_scaled(s6, v, a, r6, tap), add_scaled(s7, v, a, r7, tap)
-        sums = (s0, s1, s2, s3, s4, s5, s6, s7)
-        for row in range(8):
-            if m + row <= last:
-                store(add(load(zero, c, c_rows[m + row]), sums[row]), c, c_rows[m + row])
+        for lane in range(0, 32, _AT_ONCE):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zero
+            for k in range(len(inner)):
+                v, tap = load(zero, b, 32 * k + lane), inner[k]
+                s0, s1 = add_scaled(s0, v, a, r0, tap), add_scaled(s1, v, a, r1, tap)
+                s2, s3 = add_scaled(s2, v, a, r2, tap), add_scaled(s3, v, a, r3, tap)
+                s4, s5 = add_scaled(s4, v, a, r4, tap), add_scaled(s5, v, a, r5, tap)
+                s6, s7 = add_scaled(s6, v, a, r6, tap), add_scaled(s7, v, a, r7, tap)
+            sums = (s0, s1, s2, s3, s4, s5, s6, s7)
+            for row in range(8):
+                if m + row <= last:
+                    at = c_rows[m + row] + lane
+                    store(add(load(zero, c, at), sums[row]), c, at)
 
 
 @_inner
