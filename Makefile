@@ -1,4 +1,4 @@
-# Each target installs what it needs into a venv of its own. They need only Python 3.10 to 3.13 and make.
+# Each target installs what it needs into a venv of its own. They need only Python 3.10 to 3.14 and make.
 #
 #   make demo                  the whole graph in the built-in simulator
 #   make test                  the suite; ARGS="-k lens" goes to pytest
@@ -7,7 +7,10 @@
 #   make lint                  ruff and mypy
 #   make gazebo                Gazebo Harmonic from conda-forge, unless it is there; this one needs micromamba
 
-PYTHON ?= python3
+# The ROS wheels and ONNX Runtime have no build for 3.15 yet, so an older Python may have to stand in for python3.
+SUITS = -c 'import sys; sys.exit(not (3, 10) <= sys.version_info < (3, 15))' 2>/dev/null
+PYTHON ?= $(shell for one in python3 python3.14 python3.13 python3.12 python3.11 python3.10 /usr/bin/python3; do \
+  $$one $(SUITS) && break; done; echo $$one)
 ROS := jazzy
 NUMPY := 2
 VENV := .venv$(if $(filter-out jazzy,$(ROS)),-$(ROS))$(if $(filter-out 2,$(NUMPY)),-numpy$(NUMPY))
@@ -55,7 +58,7 @@ gazebo: $(VENV)/demo.done
 	@place=$$($(FIND_GAZEBO)) && echo "Gazebo is in $$place. Try: $(VENV)/bin/v2r gazebo --minutes 1"
 
 $(VENV)/pins.txt: constraints.txt
-	@$(PYTHON) -c 'import sys; (3, 10) <= sys.version_info < (3, 14) or sys.exit("Python 3.10 to 3.13 is needed; name one, as in: make PYTHON=python3.12")'
+	@$(PYTHON) $(SUITS) || { echo "Python 3.10 to 3.14 is needed; install one, or name it: make PYTHON=PATH" >&2; exit 1; }
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	($(PINS)) > $@
 

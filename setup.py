@@ -66,7 +66,8 @@ setup(
         "train": [
             *OPENCV,
             *SIM,
-            "torch==2.13.0",
+            'torch==2.16.0; python_version >= "3.11"',
+            'torch==2.14.1; python_version < "3.11"',
             "stable-baselines3",
             "sb3-contrib",
             "tensorboard",

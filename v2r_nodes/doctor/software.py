@@ -22,8 +22,8 @@ _REMEDIES = {
 
 def check_interpreter() -> Finding:
     text = f"Python {sys.version.split()[0]} at {sys.executable}"
-    if sys.version_info >= (3, 14):
-        return Finding("interpreter", "warn", f"{text} is untested", "use Python 3.10 to 3.13")
+    if sys.version_info >= (3, 15):
+        return Finding("interpreter", "warn", f"{text} is untested", "use Python 3.10 to 3.14")
     return Finding("interpreter", "ok", text)
 
 
