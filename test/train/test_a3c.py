@@ -86,7 +86,7 @@ def test_a_baseline_drives_in_the_simulator_but_no_robot_loads_it(train, v2r, ro
 
 
 @pytest.mark.parametrize("kind", ["basic", "bottleneck"])
-def test_a_resnet_gives_what_transformers_gives(kind, train, tmp_path, device):
+def test_a_resnet_gives_what_transformers_gives(kind, train, tmp_path):
     from transformers import ResNetConfig, ResNetModel
 
     torch.manual_seed(0)
@@ -106,6 +106,6 @@ def test_a_resnet_gives_what_transformers_gives(kind, train, tmp_path, device):
     save_file(stored, path := tmp_path / "tiny.safetensors")
     assert torch.allclose(ResNet(str(path))(rgb), theirs.eval()(pixels).pooler_output.flatten(1), atol=1e-3)
     if kind == "basic":
-        assert train("resnet-a3c", "--backbone", path, "--device", device)[1]["onnx_difference"] < 1e-4
+        assert train("resnet-a3c", "--backbone", path)[1]["onnx_difference"] < 1e-4
         path.write_text("notes")
         assert "did not load" in train("resnet-a3c", "--backbone", path)[1]["error"]

@@ -8,7 +8,7 @@ from v2r_nodes.cli.main import main
 from v2r_nodes.core.labelled import FolderWriter, LabelledFolder
 from v2r_nodes.core.vocabulary import FLOOR, PERSON, class_id
 
-pytest.importorskip("transformers", reason="needs the train extra")
+transformers = pytest.importorskip("transformers", reason="needs the train extra")
 
 from v2r_nodes.train import labeller, labelling  # noqa: E402
 
@@ -20,8 +20,12 @@ def room(floor_row):
 
 
 @pytest.fixture
-def label(tmp_path, monkeypatch, capsys, small_dino):
-    for name, value in {"_WIDTH": 16, "_BATCH": 2}.items():
+def label(tmp_path, monkeypatch, capsys):
+    """The real architecture, small and with random weights."""
+    config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=2, num_attention_heads=1, mlp_ratio=1)
+    transformers.set_seed(0)
+    transformers.Dinov2Model(config).save_pretrained(tmp_path / "backbone")
+    for name, value in {"BACKBONE": str(tmp_path / "backbone"), "_LAYERS": (1, 2), "_WIDTH": 16, "_BATCH": 2}.items():
         monkeypatch.setattr(labeller, name, value)
     monkeypatch.setattr(labelling, "_STEPS", 150)
     examples, people = FolderWriter(tmp_path / "examples"), FolderWriter(tmp_path / "people")
@@ -32,16 +36,14 @@ def label(tmp_path, monkeypatch, capsys, small_dino):
     cv2.imwrite(str(tmp_path / "frames/a.png"), room(20)[0][..., ::-1])
 
     def run(*words):
-        words = ("--backbone", small_dino, *words, "--examples", tmp_path / "examples", "--json")
-        status = main(["label", *map(str, words)])
+        status = main(["label", *map(str, words), "--examples", str(tmp_path / "examples"), "--json"])
         return status, json.loads(capsys.readouterr().out or "{}")
 
     return run
 
 
-def test_frames_get_the_examples_classes_and_people_keep_theirs(label, tmp_path, device):
-    words = ("--people", tmp_path / "people", "--device", device)
-    status, report = label(tmp_path / "frames", *words, "--out", tmp_path / "out")
+def test_frames_get_the_examples_classes_and_people_keep_theirs(label, tmp_path):
+    status, report = label(tmp_path / "frames", "--people", tmp_path / "people", "--out", tmp_path / "out")
     assert (status, report["frames"]) == (0, 2)
     assert report["held_out"][str(tmp_path / "examples")]["floor_iou"] > 0.85
     folder = LabelledFolder(tmp_path / "out")
@@ -53,6 +55,5 @@ def test_mistakes_write_nothing(label, tmp_path):
     assert label("--out", tmp_path / "out")[0] == 2
     assert label(tmp_path / "missing", "--out", tmp_path / "out")[0] == 2
     assert label(tmp_path / "frames", "--out", tmp_path / "frames")[0] == 2
-    assert label(tmp_path / "frames", "--backbone", tmp_path / "frames", "--out", tmp_path / "out")[0] == 2
     assert not (tmp_path / "out").exists()
     assert len(list((tmp_path / "frames").iterdir())) == 1

@@ -17,8 +17,8 @@ ROLLOUT = policy._ROBOTS * policy._HORIZON
 WORDS = ["train", "policy", "--robot", "jackal", "--scenario", "maze", "--json"]
 
 
-def test_an_interrupted_run_resumes_exports_and_is_then_left_alone(tmp_path, capsys, monkeypatch, device):
-    words = [*WORDS, "--steps", str(3 * ROLLOUT), "--device", device, "--out", str(tmp_path)]
+def test_an_interrupted_run_resumes_exports_and_is_then_left_alone(tmp_path, capsys, monkeypatch):
+    words = [*WORDS, "--steps", str(3 * ROLLOUT), "--out", str(tmp_path)]
     save, saved = policy.checkpoint.save, []
 
     def save_and_interrupt(*arguments):
@@ -62,12 +62,11 @@ sys.exit(main(sys.argv[1:]))
 """
 
 
-def test_two_ranks_train_one_model_on_different_episodes(tmp_path, monkeypatch, device):
+def test_two_ranks_train_one_model_on_different_episodes(tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     torchrun += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "--no-python", sys.executable, "-c", RANK]
-    words = [*WORDS, "--steps", str(2 * ROLLOUT), "--device", device, "--out", tmp_path]
-    output = subprocess.check_output([*torchrun, *words], timeout=300)
+    output = subprocess.check_output([*torchrun, *WORDS, "--steps", str(2 * ROLLOUT), "--out", tmp_path], timeout=300)
     result = json.loads(output)
     (weights, rewards), (other_weights, other_rewards) = ((tmp_path / f"rank{n}").read_text().split() for n in (0, 1))
     assert (result["ranks"], result["steps"]) == (2, 2 * ROLLOUT)

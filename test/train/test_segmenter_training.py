@@ -16,9 +16,7 @@ from v2r_nodes.train.segmenter_settings import CLASSES, Settings
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from v2r_nodes.train import segmenter as trainer  # noqa: E402
-from v2r_nodes.train import segmenter_batches  # noqa: E402
 from v2r_nodes.train import segmenter_checkpoint as checkpoints  # noqa: E402
-from v2r_nodes.train.dino import Dino  # noqa: E402
 from v2r_nodes.train.segmenter_network import Network, Trunk, _unfolded  # noqa: E402
 
 
@@ -43,8 +41,7 @@ def folder(tmp_path):
 @pytest.fixture
 def train(folder, monkeypatch, capsys):
     monkeypatch.setattr(Trunk, "load_imagenet", lambda self: None)  # no download
-    for module in (trainer, segmenter_batches):
-        monkeypatch.setattr(module, "ROUND_STEPS", 2)
+    monkeypatch.setattr(trainer, "ROUND_STEPS", 2)
 
     def run(name, *words):
         quick = ["--steps", "4", "--batch", "2", "--renders", "0", "--precision", "float32", "--json"]
@@ -83,33 +80,6 @@ def test_an_interrupted_run_resumes_to_the_same_model(train, folder, monkeypatch
     assert train("half.onnx", "--stop-at", 2)[0] == 0
     assert checkpoints.restore(folder / "half.safetensors", Network(len(CLASSES["indoor"])))[0] == 2
     assert train("further.onnx", "--start-from", folder / "whole.safetensors")[0] == 0
-
-
-def test_workers_give_the_same_batches_after_a_break(folder, monkeypatch):
-    monkeypatch.setattr(segmenter_batches, "ROUND_STEPS", 3)
-    data, settings = TrainingData([folder], [1], None), Settings("indoor", batch=2, renders=0, workers=2)
-    whole, rest = (
-        [pictures.numpy().tobytes() for pictures, _ in segmenter_batches.batches(data, settings, range(first, 8))]
-        for first in (0, 3)
-    )
-    assert len(set(whole)) == 8 and rest == whole[3:]
-
-
-@pytest.mark.parametrize("start", ["imagenet", "indoor"])
-def test_a_distilled_run_resumes_on_its_device(train, folder, small_dino, device, start):
-    words = ("m.onnx", "--start-from", start, "--device", device, "--distil", small_dino, "--precision", "auto")
-    assert train(*words, "--stop-at", 2)[0] == 0
-    (folder / "m.onnx").unlink()
-    assert "other distil" in train(*words, "--stop-at", 2, "--distil", "")[1]["error"]
-    assert train(*words, "--stop-at", 2)[1]["onnx_difference"] < 1e-2
-
-
-def test_features_that_hold_dinos_own_leave_nothing_unexplained(small_dino):
-    torch.manual_seed(0)
-    dino, pictures = Dino(str(small_dino), "cpu"), torch.randn(8, 3, 112, 140)
-    own = dino(pictures)
-    assert dino.unexplained(pictures, 3 * own.flip(1) + 1) < 0.02
-    assert dino.unexplained(pictures, torch.randn(own.shape)) > 0.9
 
 
 @pytest.mark.parametrize(("file", "cause"), [("m.onnx", "never overwritten"), ("m.safetensors", "not a checkpoint")])

@@ -18,8 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help="the new labelled folder")
     add("--people", type=Path, metavar="FOLDER", help="pictures labelled only for people; their backgrounds are added")
     add("--scene", type=name, choices=CLASSES, default="indoor", help="whose classes to give (default: indoor)")
-    add("--backbone", default="facebook/dinov2-small", help="a DINOv2's hub name or folder (default: %(default)s)")
-    add("--device", type=name, choices=("cpu", "cuda"), default="cpu", help="where it runs (default: cpu)")
     add("--threads", type=within(int, 1, 256), default=1, help="CPU threads (default: 1)")
 
 
@@ -32,8 +30,7 @@ def run(args: argparse.Namespace) -> Result:
 
     inputs, examples = ([path.expanduser() for path in paths] for paths in (args.inputs, args.examples))
     people = args.people and args.people.expanduser()
-    out = args.out.expanduser()
-    report = label(inputs, examples, people, CLASSES[args.scene], out, args.backbone, args.device, args.threads)
+    report = label(inputs, examples, people, CLASSES[args.scene], args.out.expanduser(), args.threads)
     lines = [f"held out of {folder}, {describe_scores(scores)}" for folder, scores in report["held_out"].items()]
     lines.append(
         f"wrote {report['frames']} model-labelled pictures to {report['folder']}; "

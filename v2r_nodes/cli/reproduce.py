@@ -21,9 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--frames", type=frames, help="that each model trains on; default 5M")
     add("--backbone", help="a ResNet of timm's, or its file; default ResNet-101")
     add("--resnet-frames", type=frames, help="a budget of its own for ResNet-A3C")
-    add(
-        "--resnet-device", type=name, choices=("cpu", "cuda"), default="cpu", help="where its backbone runs in training"
-    )
     add("--seeds", type=within(int, 1, 100), default=1, help="how often each model is trained and scored")
     add("--episodes", type=episodes, default=100, help="in each unseen scenario; default %(default)s")
     add("--resnet-episodes", type=episodes, help="the same for ResNet-A3C")
@@ -56,7 +53,6 @@ def run(args: argparse.Namespace) -> Result:
     study = plan.Study(
         args.out.expanduser(), frames, backbone, args.resnet_frames or frames, args.seeds,
         args.episodes, args.resnet_episodes or args.episodes, args.gazebo_minutes, args.gazebo_episodes,
-        args.resnet_device,
     )  # fmt: skip
     every = plan.jobs(study)
     jobs = [] if args.report else _chosen(every, args)
@@ -68,10 +64,8 @@ def run(args: argparse.Namespace) -> Result:
     if any(job.stage == "gazebo" for job in jobs):
         find_gazebo()
     if any(job.row == "resnet-a3c" and job in untrained for job in jobs):
-        from v2r_nodes.train.devices import require
         from v2r_nodes.train.resnet import ResNet
 
-        require(study.resnet_device)
         ResNet(study.backbone)
     writable_folder(study.out)
     findings = Findings(study)

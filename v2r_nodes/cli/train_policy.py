@@ -33,10 +33,9 @@ def _train_model(args: argparse.Namespace, run: Any, out: Path) -> dict[str, Any
 
     if args.model not in paper.MODELS:
         raise unknown("model", args.model, paper.MODELS)
-    on_cuda = args.device != "cpu" and not paper.MODELS[args.model].resnet
-    if args.start_from or on_cuda or "WORLD_SIZE" in os.environ:
+    if args.start_from or args.device != "cpu" or "WORLD_SIZE" in os.environ:
         raise UserError("the paper's models train afresh on one core; leave out --start-from, --device and torchrun")
-    return train(run, args.model, out, args.steps or paper.FRAMES, args.backbone or paper.BACKBONE, args.device)
+    return train(run, args.model, out, args.steps or paper.FRAMES, args.backbone or paper.BACKBONE)
 
 
 def run(args: argparse.Namespace) -> Result:

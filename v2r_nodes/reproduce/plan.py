@@ -27,7 +27,6 @@ class Study:
     resnet_episodes: int = 100
     gazebo_minutes: float = 10.0  # of avoiding, in each scenario
     gazebo_episodes: int = 10  # of following
-    resnet_device: str = "cpu"
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def _train(study: Study, job: Job) -> None:
         a3c.export_straight_ahead(job.task, folder / "policy.onnx")
         result: dict[str, Any] = {"policy": "", "steps": 0, "seconds": 0, "core_seconds": 0}
     elif job.row in paper.MODELS:
-        result = a3c.train(run, job.row, folder, **budget, device=study.resnet_device if _is_resnet(job.row) else "cpu")
+        result = a3c.train(run, job.row, folder, **budget)
         result["core_seconds"] = result["curve"][-1][2]
     else:
         began, began_core = time.monotonic(), time.process_time()

@@ -17,7 +17,7 @@ from v2r_nodes.train import policy_checkpoint as checkpoint
 from v2r_nodes.train.a3c_env import PaperEnv
 from v2r_nodes.train.a3c_learner import ROLLOUT, ROUND, WORKERS, Learner, new_optimiser
 from v2r_nodes.train.a3c_network import Actor, PaperNetwork
-from v2r_nodes.train.devices import fastest_precision, require
+from v2r_nodes.train.cpu import HAS_BFLOAT16
 from v2r_nodes.train.export import export
 from v2r_nodes.train.policy_checkpoint import Run
 from v2r_nodes.train.resnet import ResNet
@@ -26,15 +26,12 @@ _SAVE_S = 10.0
 _POINT = 20_000  # frames between points of the learning curve
 
 
-def train(
-    run: Run, name: str, out: Path, frames: int, backbone: str = paper.BACKBONE, device: str = "cpu"
-) -> dict[str, Any]:
-    """Train the model `name`, or resume what `out` holds, and write `out/policy.onnx`. Only a ResNet uses `device`.
+def train(run: Run, name: str, out: Path, frames: int, backbone: str = paper.BACKBONE) -> dict[str, Any]:
+    """Train the model `name`, or resume what `out` holds, and write `out/policy.onnx`.
 
     The result's `curve` has rows of frames, seconds on the clock, seconds of the core, and the number and summed reward
     of the episodes that ended since the row before.
     """
-    require(device)
     torch.set_num_threads(1)
     torch.manual_seed(run.seed)
     model, robot = paper.MODELS[name], run.robot or load_profile("generic")
@@ -45,8 +42,8 @@ def train(
     progress = checkpoint.resume(out, network, optimiser, settings) or {"run": settings, "steps": 0, "curve": []}
     rng = np.random.default_rng((run.seed, progress["steps"]))
     env = PaperEnv(WORKERS, model, run.task, robot, run.scenario, run.seed, rng)
-    if network.backbone:
-        network.backbone.to(getattr(torch, fastest_precision(device)), device)
+    if network.backbone and HAS_BFLOAT16:
+        network.backbone.to(torch.bfloat16)
     torch.set_flush_denormal(True)  # Momentum fades through them, and many processors are slow there.
     try:
         _learn(

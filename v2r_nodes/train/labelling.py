@@ -13,7 +13,7 @@ from v2r_nodes.core.class_names import UNLABELLED
 from v2r_nodes.core.label_scores import LabelScores
 from v2r_nodes.core.labelled import FolderWriter
 from v2r_nodes.core.vocabulary import PERSON
-from v2r_nodes.train.devices import require
+from v2r_nodes.train.cpu import HAS_BFLOAT16
 from v2r_nodes.train.labeller import Labeller
 from v2r_nodes.train.segmenter_augment import crop
 from v2r_nodes.train.segmenter_scenes import Array, Pair, Pieces, pick, populate
@@ -30,12 +30,9 @@ def label(
     people: Path | None,
     classes: Sequence[str],
     out: Path,
-    backbone: str,
-    device: str,
     threads: int,
 ) -> dict[str, Any]:
     """Write `out`, and return the labeller's scores on examples that it was not fitted to."""
-    require(device)
     torch.set_num_threads(threads)
     torch.manual_seed(0)
     writer = FolderWriter(out)
@@ -44,7 +41,7 @@ def label(
     portraits = read_people(people, _SIDE) if people else []
     kept = [pair for pairs, _ in split.values() for pair in pairs]
     kept = kept[:: 1 + len(kept) // _MOST_EXAMPLES]
-    labeller = Labeller(classes, backbone, device)
+    labeller = Labeller(classes, HAS_BFLOAT16)
     labeller.fit([*kept, *_with_people(kept, hold_out(portraits)[0])], _STEPS)
 
     scores = {name: LabelScores(classes) for name in split}

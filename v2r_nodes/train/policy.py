@@ -13,12 +13,12 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, configure
 from tqdm import tqdm
 
+from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.features import FEATURES, INPUT
 from v2r_nodes.core.policy import ACTIONS
 from v2r_nodes.sim.conditions import TRAINED_RANGE
 from v2r_nodes.sim.curriculum import Curriculum
 from v2r_nodes.train import policy_checkpoint as checkpoint
-from v2r_nodes.train.devices import require
 from v2r_nodes.train.export import export
 from v2r_nodes.train.policy_checkpoint import Run
 from v2r_nodes.train.policy_env import DrivingEnv
@@ -86,7 +86,8 @@ def _between(ends: tuple[float, float], share: float) -> float:
 
 def _join_ranks(device: str) -> tuple[int, int, str]:
     """This process's rank, the number of ranks and its device, as `torchrun` has arranged them."""
-    require(device)
+    if device == "cuda" and not torch.cuda.is_available():
+        raise UserError("torch finds no CUDA device; install a CUDA build of torch, or use --device cpu")
     if device == "cuda":
         device = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
     if "WORLD_SIZE" not in os.environ:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from v2r_nodes.core.features import FEATURES, MIRROR_ORDER, MIRROR_SIGN
 from v2r_nodes.core.policy import ACTIONS
-from v2r_nodes.train.devices import HAS_BFLOAT16
+from v2r_nodes.train.cpu import HAS_BFLOAT16
 from v2r_nodes.train.policy_env import OBSERVED
 
 _WIDTHS = (160, 128)

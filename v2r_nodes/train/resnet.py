@@ -40,24 +40,24 @@ class ResNet:
         self.features = len(self._layers["layer4.0.downsample.0"][1])
         self.to(torch.float32)
 
-    def to(self, kind: torch.dtype, device: str = "cpu") -> None:
-        """Compute in this type and on this device from now on."""
-        self._kind, self._mean, self._spread = kind, _MEAN.to(device), _SPREAD.to(device)
+    def to(self, kind: torch.dtype) -> None:
+        """Compute in this type from now on."""
+        self._kind = kind
         self._cast = {
-            name: (weight.to(device, kind, memory_format=torch.channels_last), bias.to(device, kind))  # type: ignore[call-overload]
+            name: (weight.to(kind, memory_format=torch.channels_last), bias.to(kind))
             for name, (weight, bias) in self._layers.items()
         }
 
     def __call__(self, rgb: Tensor) -> Tensor:
-        """From uint8 [batch, row, column, 3] to the mean of the last feature maps, both on the CPU."""
-        maps = ((rgb.to(self._mean.device).float() - self._mean) / self._spread).permute(0, 3, 1, 2).to(self._kind)
+        """From uint8 [batch, row, column, 3] to the mean of the last feature maps."""
+        maps = ((rgb.float() - _MEAN) / _SPREAD).permute(0, 3, 1, 2).to(self._kind)
         maps = functional.max_pool2d(self._convolve("conv1", maps, 2), 3, 2, 1).relu_()
         for stage in range(1, 5):
             number = 0
             while f"layer{stage}.{number}.conv1" in self._cast:
                 maps = self._block(f"layer{stage}.{number}", maps, 2 if stage > 1 and number == 0 else 1)
                 number += 1
-        return maps.float().mean((2, 3)).cpu()
+        return maps.float().mean((2, 3))
 
     def _block(self, name: str, maps: Tensor, stride: int) -> Tensor:
         shortcut = f"{name}.downsample.0"

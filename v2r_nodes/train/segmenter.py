@@ -2,12 +2,13 @@
 
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,18 +18,19 @@ from v2r_nodes.core.labelled import is_labelled
 from v2r_nodes.core.segmenter import FLOOR_CONFIDENCE, IMAGENET_MEAN, IMAGENET_STD, Segmenter, shrink
 from v2r_nodes.core.vocabulary import class_id
 from v2r_nodes.train import segmenter_checkpoint as checkpoints
-from v2r_nodes.train.devices import fastest_precision, require
+from v2r_nodes.train.cpu import HAS_BFLOAT16
 from v2r_nodes.train.export import export
-from v2r_nodes.train.segmenter_batches import ROUND_STEPS, batches
 from v2r_nodes.train.segmenter_data import TrainingData, renders
-from v2r_nodes.train.segmenter_loss import loss, normalised
-from v2r_nodes.train.segmenter_network import SIZE, Network, doubled
+from v2r_nodes.train.segmenter_loss import channels_of, loss, normalised
+from v2r_nodes.train.segmenter_network import OUTPUT_STRIDE, Network
 from v2r_nodes.train.segmenter_scenes import DRIVABLE, Pair
 from v2r_nodes.train.segmenter_settings import CLASSES, Settings
 
+SIZE = (256, 192)
 _PERSON_CONFIDENCE = 0.92
 TRUNK_RATE = 0.3  # of the decoder's learning rate
-_DISTIL_WEIGHT = 4.0
+ROUND_STEPS = 100  # Each round has its own seed and ends in a checkpoint, so a resumed run sees the same pictures.
+ROUNDS_PER_SEED = 10**5
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,8 @@ def train(inputs: Inputs, out: Path, settings: Settings, threads: int) -> dict[s
     """Write the model to `out`, and its checkpoint beside it. Returns scores on pictures that were held out."""
     if inputs.teacher and all(map(is_labelled, inputs.folders)):
         raise UserError("--teacher labels only frames that have no labels; name FOLDER/images, or leave it out")
-    require(settings.device)
     if settings.precision == "auto":
-        settings = replace(settings, precision=fastest_precision(settings.device))
+        settings = replace(settings, precision="bfloat16" if HAS_BFLOAT16 else "float32")
     torch.set_num_threads(threads)
     torch.manual_seed(settings.seed)
     from_imagenet = inputs.start_from.lower() == "imagenet"
@@ -65,11 +66,7 @@ def train(inputs: Inputs, out: Path, settings: Settings, threads: int) -> dict[s
     before = None if from_imagenet or from_checkpoint else Segmenter(inputs.start_from, "cpu", threads)
     settings = settings.completed(before.classes if before else None)
     classes, recipe = CLASSES[settings.scene], inputs.recipe() | asdict(settings)
-    recipe["distil"] = Path(settings.distil).name
-    network = Network(len(classes)).to(settings.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    if settings.device == "cuda":
-        network.requires_grad_(True)
-        torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True
+    network = Network(len(classes)).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     trunk = [weight for weight in network.trunk.parameters() if weight.requires_grad]
     decoder = [weight for name, weight in network.named_parameters() if not name.startswith("trunk.")]
     optimiser = torch.optim.AdamW([{"params": trunk}, {"params": decoder}], weight_decay=0.05, fused=True)
@@ -77,15 +74,13 @@ def train(inputs: Inputs, out: Path, settings: Settings, threads: int) -> dict[s
     checkpoint, step = out.with_suffix(".safetensors"), 0
     begun_with: dict[str, Any] = {}
     if checkpoint.exists():
-        step, begun_with = checkpoints.restore(checkpoint, network)
+        step, begun_with = checkpoints.restore(checkpoint, network, optimiser)
         _refuse_changes(checkpoint, begun_with, recipe)
-        checkpoints.restore(checkpoint, network, optimiser)
         print(f"resuming from step {step}")
     elif before:
         checkpoints.load_exported(before.path, network)
     elif from_checkpoint:
         checkpoints.restore(Path(inputs.start_from).expanduser(), network)
-    objective = _objective(network, settings)
     print("reading the pictures")
     teacher = Segmenter(inputs.teacher, "auto", threads) if inputs.teacher else None
     data = TrainingData(inputs.folders, inputs.weights, inputs.people, settings.split_names, teacher, inputs.rendered)
@@ -97,15 +92,14 @@ def train(inputs: Inputs, out: Path, settings: Settings, threads: int) -> dict[s
 
     network.train()
     last = min(settings.steps, settings.stop_at or settings.steps)
-    pictures = batches(data, settings, range(step, last))
     while step < last:
         began, end = time.monotonic(), min(step + ROUND_STEPS, last)
-        mean_loss = _round(objective, optimiser, pictures, settings, range(step + 1, end + 1))
+        mean_loss = _round(network, optimiser, data, settings, range(step + 1, end + 1))
         checkpoints.save(checkpoint, network, optimiser, end, recipe)
         minutes_left, step = (time.monotonic() - began) / (end - step) * (last - end) / 60, end
         print(f"step {step}/{last}: loss {mean_loss:.3f}, {minutes_left:.0f} min left", flush=True)
 
-    difference = _export(network.cpu(), classes, data.photographs[0], out, recipe)
+    difference = _export(network, classes, data.photographs[0], out, recipe)
     held_out = {name: pairs for name, pairs in data.held_out.items() if pairs}
     if settings.renders:
         held_out["renders"] = list(islice(renders(0), 300))  # No round has seed 0.
@@ -123,42 +117,27 @@ def _refuse_changes(checkpoint: Path, begun_with: dict[str, Any], recipe: dict[s
         )
 
 
-def _objective(network: Network, settings: Settings) -> Callable[[Tensor, Tensor], Tensor]:
-    drivable, dino = sum(bool(DRIVABLE[class_id(name)]) for name in CLASSES[settings.scene]), None
-    if settings.distil:
-        from v2r_nodes.train.dino import Dino  # Importing transformers takes seconds.
-
-        dino = Dino(settings.distil, settings.device)
-
-    def error(pictures: Tensor, targets: Tensor) -> Tensor:
-        inputs = normalised(pictures, settings.device)
-        with torch.autocast(settings.device, torch.bfloat16, enabled=settings.precision == "bfloat16"):
-            maps = network.trunk(inputs)
-            logits = network.decode(*maps)
-        total = loss(logits.float(), targets.to(settings.device, non_blocking=True).long(), drivable)
-        if dino:
-            total = total + _DISTIL_WEIGHT * dino.unexplained(inputs, torch.cat([maps[2], doubled(maps[3])], 1))
-        return total
-
-    return error
-
-
-def _round(objective: Callable, optimiser: Any, pictures: Iterator, settings: Settings, steps: range) -> float:
+def _round(network: Network, optimiser: Any, data: TrainingData, settings: Settings, steps: range) -> float:
     """Take some steps, and return their mean loss."""
+    classes = CLASSES[settings.scene]
+    channels, drivable = channels_of(classes), sum(bool(DRIVABLE[class_id(name)]) for name in classes)
+    pictures = data.stream(1 + settings.seed * ROUNDS_PER_SEED + (steps[0] - 1) // ROUND_STEPS, SIZE, settings)
     losses = []
     for step in steps:
         done = step / (settings.steps + 1)
         rate = settings.learning_rate * min(done / 0.02, 1.0, (1 - done) / 0.8)
         optimiser.param_groups[0]["lr"], optimiser.param_groups[1]["lr"] = rate * TRUNK_RATE, rate
-        error = objective(*next(pictures))
+        inputs, targets = _batch(list(islice(pictures, settings.batch)), channels)
+        with torch.autocast("cpu", torch.bfloat16, enabled=settings.precision == "bfloat16"):
+            logits = network(inputs)
+        error = loss(logits.float(), targets, drivable)
+        if not error.isfinite():
+            raise UserError(f"training diverged at step {step}; start again with a lower --learning-rate")
         optimiser.zero_grad()
         error.backward()
         optimiser.step()
-        losses.append(error.detach())
-    mean = torch.stack(losses).mean()
-    if not mean.isfinite():
-        raise UserError(f"training diverged by step {steps[-1]}; start again with a lower --learning-rate")
-    return mean.item()
+        losses.append(error.item())
+    return float(np.mean(losses))
 
 
 def _export(network: Network, classes: Sequence[str], example: Pair, out: Path, recipe: dict[str, Any]) -> float:
@@ -168,6 +147,15 @@ def _export(network: Network, classes: Sequence[str], example: Pair, out: Path, 
     if recipe["scene"] == "indoor":  # Outdoors, people are too small for any part of them to be sure.
         about["person_confidence"] = _PERSON_CONFIDENCE
     return export(network, inputs, out, "segmenter", **about, floor_confidence=FLOOR_CONFIDENCE, recipe=recipe)
+
+
+def _batch(pairs: list[Pair], channels: np.ndarray) -> tuple[Tensor, Tensor]:
+    # Each picture takes its labels from another corner of the cells, so that on average they are centred.
+    targets = [
+        labels[index % OUTPUT_STRIDE :: OUTPUT_STRIDE, index // OUTPUT_STRIDE % OUTPUT_STRIDE :: OUTPUT_STRIDE]
+        for index, (_, labels) in enumerate(pairs)
+    ]
+    return normalised([rgb for rgb, _ in pairs]), torch.from_numpy(channels[np.stack(targets)])
 
 
 def _score(segmenter: Segmenter, pairs: list[Pair]) -> dict[str, Any]:

@@ -33,7 +33,7 @@ def restore(path: Path, network: Network, optimiser: torch.optim.Optimizer | Non
             for index, weight in enumerate(trained):
                 assert optimiser is not None
                 state = optimiser.state[weight]
-                state["step"] = file.get_tensor(f"optimiser.{index}.step").to(weight.device, copy=True)
+                state["step"] = file.get_tensor(f"optimiser.{index}.step").clone()
                 for name in ("exp_avg", "exp_avg_sq"):  # The fused step needs them laid out like their weight.
                     state[name] = torch.empty_like(weight).copy_(file.get_tensor(f"optimiser.{index}.{name}"))
             return int(file.metadata()["step"]), json.loads(file.metadata()["recipe"])
@@ -57,7 +57,7 @@ def load_exported(path: Path, network: Network) -> None:
     watched = [one for one in network.modules() if isinstance(one, nn.Conv2d | nn.BatchNorm2d)]
     hooks = [one.register_forward_hook(lambda layer, *_: layers.append(layer)) for one in watched]
     with torch.no_grad():
-        network.eval()(watched[0].weight.new_zeros(1, 3, 32, 32))  # The file has its convolutions in running order.
+        network.eval()(torch.zeros(1, 3, 32, 32))  # The file has its convolutions in the order of running.
         for hook in hooks:
             hook.remove()
         ours = [pair for pair in zip(layers, [*layers[1:], None], strict=True) if isinstance(pair[0], nn.Conv2d)]

@@ -14,10 +14,9 @@ from v2r_nodes.core.vocabulary import class_id
 _THIN, _THIN_WEIGHT = 13, 5  # columns of the scores, and the extra weight
 
 
-def normalised(pictures: Sequence[np.ndarray] | Tensor, device: str = "cpu") -> Tensor:
-    stack = pictures if isinstance(pictures, Tensor) else torch.from_numpy(np.stack(pictures))
-    mean, std = (255 * torch.tensor(values, device=device).view(3, 1, 1) for values in (IMAGENET_MEAN, IMAGENET_STD))
-    return stack.to(device, non_blocking=True).permute(0, 3, 1, 2).float().sub_(mean).div_(std)
+def normalised(pictures: Sequence[np.ndarray]) -> Tensor:
+    mean, std = (255 * torch.tensor(values).view(3, 1, 1) for values in (IMAGENET_MEAN, IMAGENET_STD))
+    return torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2).float().sub_(mean).div_(std)
 
 
 def channels_of(classes: Sequence[str]) -> np.ndarray:
@@ -31,14 +30,14 @@ def loss(logits: Tensor, targets: Tensor, drivable: int) -> Tensor:
 
     A leg that stands before the floor has few pixels and is hit if it is missed, so it counts six times.
     """
-    known = targets != UNLABELLED
+    classes, known = logits.shape[1], targets != UNLABELLED
     index = (targets * known).unsqueeze(1)
     log_chance = logits.contiguous().log_softmax(1)
     log_right, weight = log_chance.gather(1, index)[:, 0], known.float()
     chance = log_chance.exp()
-    wanted = torch.zeros_like(chance).scatter_(1, index, weight.unsqueeze(1))
-    both = (chance * wanted).sum((0, 2, 3))
-    either = torch.einsum("nchw,nhw->c", chance, weight) + wanted.sum((0, 2, 3))
+    both = torch.zeros(classes).index_add(0, index.ravel(), (log_right.exp() * weight).ravel())
+    given = torch.einsum("nchw,nhw->c", chance, weight)
+    either = given + torch.zeros(classes).index_add(0, index.ravel(), weight.ravel())
     floor_both = (chance[:, :drivable].sum(1) * (targets < drivable)).sum()
     floor_dice = (2 * floor_both + 100) / (either[:drivable].sum() + 100)
     floor = (targets < drivable).float()

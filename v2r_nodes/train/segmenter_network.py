@@ -12,7 +12,7 @@ from torch.nn import functional
 from v2r_nodes.core.errors import UserError
 
 BACKBONE = "timm/mobilenetv3_large_100.ra_in1k"
-SIZE, OUTPUT_STRIDE = (256, 192), 2
+OUTPUT_STRIDE = 2
 # Each block is (hidden channels, output channels, kernel, stride, squeezed channels). The original's last block is
 # left out: it would take the file past 10 MB.
 STAGES = (
@@ -36,7 +36,7 @@ def _separable(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(_conv(inputs, inputs, 3, groups=inputs), _unit(inputs, outputs))
 
 
-def doubled(features: Tensor) -> Tensor:
+def _doubled(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0, mode="bilinear")
 
 
@@ -82,7 +82,7 @@ class _Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         y = self.activation(self.bn1(self.conv_pw(x)))
-        if self.training and self.conv_dw.stride[0] == 2 and y.is_cpu:  # The same result, with a far faster gradient.
+        if self.training and self.conv_dw.stride[0] == 2:  # The same result, with a far faster gradient on a CPU.
             y = functional.conv2d(y, self.conv_dw.weight, padding=self.conv_dw.padding, groups=y.shape[1])
             y = functional.avg_pool2d(y, 1, 2)
         else:
@@ -93,7 +93,7 @@ class _Block(nn.Module):
 
 
 class Trunk(nn.Module):
-    """Features at strides 4, 8, 16 and 32. On a CPU the layers down to stride 4 stay as they are: they are generic,
+    """Features at strides 4, 8, 16 and 32. The layers down to stride 4 stay as ImageNet left them: they are generic,
     and their large maps would take half of the training time."""
 
     def __init__(self) -> None:
@@ -164,11 +164,9 @@ class Network(nn.Module):
         return self
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return self.decode(*self.trunk(pictures))
-
-    def decode(self, at4: Tensor, at8: Tensor, at16: Tensor, at32: Tensor) -> Tensor:
+        at4, at8, at16, at32 = self.trunk(pictures)
         x = self.from32(at32) + self.scene(functional.adaptive_avg_pool2d(at32, 1))
-        x = self.mix16(doubled(x) + self.from16(at16))
-        x = self.mix8(doubled(x) + self.from8(at8))
-        x = self.mix4(doubled(x) + self.from4(at4))
+        x = self.mix16(_doubled(x) + self.from16(at16))
+        x = self.mix8(_doubled(x) + self.from8(at8))
+        x = self.mix4(_doubled(x) + self.from4(at4))
         return _unfolded(self.classify(x))

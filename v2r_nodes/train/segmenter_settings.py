@@ -28,10 +28,7 @@ class Settings:
     halls: float = setting(0.2, help="the share that are corridors, half of them through a fisheye", within=(0, 1))
     walls: float = setting(0.05, help="the share that a photographed wall or door fills", within=(0, 1))
     seed: int = setting(0, help="seeds the weights and the pictures", within=(0, 1000))
-    precision: str = setting("auto", help="auto is the device's fastest", choices=("auto", "bfloat16", "float32"))
-    device: str = setting("cpu", help="cpu, or cuda, which also trains the first layers", choices=("cpu", "cuda"))
-    workers: int = setting(0, help="processes that make the pictures; a GPU needs many", within=(0, 256))
-    distil: str = setting("", help="a DINOv2 whose features to learn as well, such as facebook/dinov2-base")
+    precision: str = setting("auto", help="auto is this CPU's fastest", choices=("auto", "bfloat16", "float32"))
 
     def __post_init__(self) -> None:
         if self.renders + self.halls + self.walls > 1:
