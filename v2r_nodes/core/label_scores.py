@@ -56,5 +56,5 @@ def describe_scores(summary: dict[str, Any]) -> str:
     )
 
 
-def _ratio(part: float, whole: float) -> float | None:
+def _ratio(part: float | np.integer, whole: float | np.integer) -> float | None:
     return round(float(part / whole), 4) if whole else None

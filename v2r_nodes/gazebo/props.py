@@ -132,4 +132,4 @@ def _oddment(rng: Generator) -> tuple[Element, int]:
         "slab": [_upright(rounded, half_m / 2, 0, small_m)],
         "pipe": [(shape("cylinder", radius=small_m / 2, length=top_m), (0, 0, small_m / 2, math.pi / 2, 0, 0))],
     }
-    return _model(parts[kind]), class_id("table") if kind in ("legs", "pedestal") else OBSTACLE
+    return _model(parts[str(kind)]), class_id("table") if kind in ("legs", "pedestal") else OBSTACLE

@@ -40,7 +40,7 @@ class Conditions:
 
 def random_conditions(rng: Generator) -> Conditions:
     return Conditions(
-        rate_hz=rng.choice([5, 7, 10, 15, 30], p=[0.4, 0.25, 0.25, 0.07, 0.03]),
+        rate_hz=float(rng.choice([5, 7, 10, 15, 30], p=[0.4, 0.25, 0.25, 0.07, 0.03])),
         delay_s=rng.uniform(0, 0.2),
         label_noise=0.0 if rng.random() < 0.35 else rng.uniform(0.5, 1.2),
         odometry=rng.random() < 0.5,
@@ -63,7 +63,7 @@ def random_robot(rng: Generator, radius_m: float) -> RobotProfile:
             hfov_deg=draw("camera.hfov_deg", 1.5),
             pitch_deg=0.0 if rng.random() < 0.5 else draw("camera.pitch_deg"),
             forward_m=radius_m * rng.uniform(-0.4, 0.9),
-            aspect=rng.choice([1, 4 / 3, 4 / 3, 16 / 9]),
+            aspect=float(rng.choice([1, 4 / 3, 4 / 3, 16 / 9])),
         )
         view = View.of(camera)
         sees_ahead = view.horizon_v > 0.05 and view.half_height * np.tan(view.pitch_rad) < 0.6

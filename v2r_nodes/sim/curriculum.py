@@ -45,5 +45,5 @@ class Curriculum:
                 episode.task = "switch"
             touches = episode.task == "switch" and rng.random() < 0.3
             episode.standoff_m = TOUCH_M if touches else rng.triangular(0.3, 0.8, 1.5)
-            episode.crossing = rng.choice([0, 1, 3, 3])
+            episode.crossing = int(rng.choice([0, 1, 3, 3]))
         return episode

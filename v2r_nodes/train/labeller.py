@@ -65,7 +65,7 @@ class Labeller:
         height, width = rgb.shape[:2]
         columns = int(np.clip(np.sqrt(_PATCHES * width / height), 8, 64))
         logits = self._logits(self._features(rgb, (columns, _PATCHES // columns)))
-        chances = cv2.resize(logits[0].softmax(0).permute(1, 2, 0).numpy(), (width, height))
+        chances: Array = cv2.resize(logits[0].softmax(0).permute(1, 2, 0).numpy(), (width, height))
         floor = chances[..., : self._drivable].sum(axis=2)
         # Floor and rug count together, so that doubt between them does not make a floor an obstacle.
         chances[..., : self._drivable] *= 1e3 ** np.sign(floor - 0.5)[..., None]
