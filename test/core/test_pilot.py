@@ -5,7 +5,7 @@ import pytest
 
 from v2r_nodes import Pipeline, UserError, class_id
 from v2r_nodes.core.driver import SEARCH_S, Driver
-from v2r_nodes.core.features import MIRROR_ORDER, MIRROR_SIGN
+from v2r_nodes.core.features import FEATURES, MIRROR_ORDER, MIRROR_SIGN
 from v2r_nodes.core.pilot import Pilot
 from v2r_nodes.core.policy import ACTIONS
 from v2r_nodes.core.profile import CameraMount, RobotProfile, load_profile
@@ -19,7 +19,7 @@ PRESETS = ["generic", "turtlebot3_waffle_pi", "turtlebot4", "jackal"]
 class Reckless:
     """A policy that always wants full speed ahead, and else anything that moves it forward."""
 
-    actions = ACTIONS
+    actions, feature_count = ACTIONS, FEATURES
 
     def __call__(self, features):
         return np.tile(ACTIONS[:, 0] - 2 * np.abs(ACTIONS[:, 1]), (len(features), 1))
