@@ -47,10 +47,10 @@ def _score(words: list[str]) -> dict[str, Any]:
 def run(args: argparse.Namespace) -> Result:
     from concurrent.futures import ProcessPoolExecutor
 
-    from tqdm import tqdm
+    from v2r_nodes.core.progress import Progress
 
     common = ["--episodes", str(args.episodes), "--seed", str(args.seed)]
     commands = [[*row.split(), "--robot", robot, *common] for row in _TABLES[args.table] for robot in args.robot]
     with ProcessPoolExecutor(args.jobs) as pool:
-        rows = list(tqdm(pool.map(_score, commands), total=len(commands), unit="row"))
+        rows = list(Progress(pool.map(_score, commands), total=len(commands), unit="row"))
     return Result({"rows": rows}, "\n\n".join(f"{row['command']}\n{evaluate.describe(row)}" for row in rows))

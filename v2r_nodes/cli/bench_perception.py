@@ -47,10 +47,9 @@ def run(args: argparse.Namespace) -> Result:
 
 
 def _legs(model: str, frames: int, seed: int) -> list[bool]:
-    from tqdm import tqdm
-
     from v2r_nodes.bench.finding import legs_seen
     from v2r_nodes.core.profile import load_profile
+    from v2r_nodes.core.progress import Progress
     from v2r_nodes.core.segmenter import Segmenter
     from v2r_nodes.gazebo.export import Exported
     from v2r_nodes.gazebo.frames import views
@@ -59,5 +58,5 @@ def _legs(model: str, frames: int, seed: int) -> list[bool]:
 
     segmenter, scenery = Segmenter(model), Exported("cluttered_hallway", load_profile("generic"))
     with closing(Servers(find_gazebo())) as servers:
-        seen = tqdm(islice(views(servers, scenery, (320, 240), seed, None), frames), total=frames)
+        seen = Progress(islice(views(servers, scenery, (320, 240), seed, None), frames), total=frames)
         return [leg for rgb, truth, view in seen for leg in legs_seen(segmenter(rgb), truth, view)]

@@ -80,8 +80,7 @@ def run(args: argparse.Namespace) -> Result:
 
 def _replay(args: argparse.Namespace, path: Path, files: list[Path], out: Path | None) -> Result:
     """A bag that is refused does not stop the others."""
-    from tqdm import tqdm
-
+    from v2r_nodes.core.progress import Progress
     from v2r_nodes.replay.bag import Bag
     from v2r_nodes.replay.job import Outputs, replay
     from v2r_nodes.replay.plan import Request, WhatIf
@@ -92,7 +91,7 @@ def _replay(args: argparse.Namespace, path: Path, files: list[Path], out: Path |
     about: dict[str, Any] = {"bag": str(path)}
     pace_s = 0.2 if sys.stderr.isatty() else 5.0
     try:
-        with Bag(path, files) as bag, tqdm(desc=path.name, unit=" frames", delay=2, mininterval=pace_s) as bar:
+        with Bag(path, files) as bag, Progress(desc=path.name, unit=" frames", delay=2, mininterval=pace_s) as bar:
             about["topics"] = {name: {"type": kind, "messages": count} for name, (kind, count) in bag.topics.items()}
 
             def progress(done: int, total: int) -> None:

@@ -7,10 +7,10 @@ import time
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
-from tqdm import tqdm
 
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.isolation import isolate
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.demo.operator import Operator
 from v2r_nodes.demo.story import Story
 from v2r_nodes.graph.options import Options
@@ -46,7 +46,7 @@ def _watch(graph: Supervisor) -> Story:
     operator, executor = Operator(), SingleThreadedExecutor()
     executor.add_node(operator)
     story, news_s = operator.story, time.monotonic()
-    with tqdm(bar_format="{n:5.1f} s  {desc}", leave=False, disable=None) as progress:
+    with Progress(bar_format="{n:5.1f} s  {desc}", leave=False, disable=None) as progress:
         while not story.over():
             executor.spin_once(timeout_sec=0.1)
             graph.check()

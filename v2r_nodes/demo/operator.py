@@ -11,10 +11,10 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
-from tqdm import tqdm
 
 from v2r_nodes.core.command import Command
 from v2r_nodes.core.images import Rgb, encode_jpeg
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.demo.story import Moment, Story
 from v2r_nodes.nodes.base import FRAMES, LATCHED
 from v2r_nodes.nodes.images import to_labels, to_rgb
@@ -96,7 +96,7 @@ class Operator(Node):
 
     def _tell(self, text: str) -> None:
         self.story.note(text)
-        tqdm.write(f"{self.story.time_s:5.1f} s  {text}", sys.stderr)
+        Progress.write(f"{self.story.time_s:5.1f} s  {text}", sys.stderr)
 
 
 def _trimmed(top_view: Rgb) -> Rgb:

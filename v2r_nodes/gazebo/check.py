@@ -9,7 +9,6 @@ from typing import Any, cast
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from v2r_nodes.core.command import Command
 from v2r_nodes.core.driver import STANDOFF_M
@@ -20,6 +19,7 @@ from v2r_nodes.core.perception import Perception
 from v2r_nodes.core.pilot import Pilot
 from v2r_nodes.core.policy import caveat
 from v2r_nodes.core.profile import RobotProfile
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.core.safe_pilot import SafePilot
 from v2r_nodes.core.safety import LONG_FAULT_S, State
 from v2r_nodes.core.scan import SIZE, shrink
@@ -110,7 +110,10 @@ class Check:
         trial, seconds = self._trial, sum(outcome.seconds for outcome in self.outcomes)
         total, unit = (trial.episodes, "episodes") if trial.episodes else (60 * trial.minutes, "simulated s")
         shown = "{percentage:3.0f}%|{bar}| {n:.0f} of {total:.0f} " + unit + " [{elapsed}<{remaining}]"
-        with closing(self._twin), tqdm(total=total, bar_format=shown, disable=not progress, mininterval=2) as self._bar:
+        with (
+            closing(self._twin),
+            Progress(total=total, bar_format=shown, disable=not progress, mininterval=2) as self._bar,
+        ):
             while (len(self.outcomes) if trial.episodes else seconds) < total - 1e-6:
                 self.outcomes.append(self._episode(np.inf if trial.episodes else total - seconds))
                 seconds += self.outcomes[-1].seconds

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from v2r_nodes.core.geometry import View
 from v2r_nodes.core.images import Rgb
 from v2r_nodes.core.labelled import FolderWriter
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.core.vocabulary import NAMES, Labels
 from v2r_nodes.gazebo import sdf
 from v2r_nodes.gazebo.crowd import Crowd
@@ -41,7 +41,7 @@ def render(
     writer, pixels = FolderWriter(folder), np.zeros(256, np.int64)
     with closing(Servers(gazebo)) as servers:
         seen = islice(views(servers, scenery, size, seed, extras), frames)
-        for index, (rgb, labels, _) in enumerate(tqdm(seen, total=frames, disable=not progress)):
+        for index, (rgb, labels, _) in enumerate(Progress(seen, total=frames, disable=not progress)):
             writer.write(f"{seed}_{index:06}", rgb, labels)
             pixels += np.bincount(labels.ravel(), minlength=256)
     return {NAMES[label]: float(pixels[label] / pixels.sum()) for label in np.argsort(-pixels) if pixels[label]}

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
-from tqdm import tqdm
 
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.images import Rgb
 from v2r_nodes.core.label_scores import LabelScores
 from v2r_nodes.core.labelled import LabelledFolder
 from v2r_nodes.core.overlay import draw_overlay
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.core.segmenter import Segmenter, resize_labels
 from v2r_nodes.core.sources import frames, is_picture
 from v2r_nodes.core.vocabulary import Labels
@@ -68,7 +68,7 @@ class Labelling:
         """In their order, so that the same inputs get the same names."""
         threads, waiting = min(MOST_THREADS, os.cpu_count() or 1), deque[tuple[_Picture, Future]]()
         with ThreadPoolExecutor(threads) as pool:
-            for picture in tqdm(pictures, total=total, unit=" pictures", delay=2, mininterval=1):
+            for picture in Progress(pictures, total=total, unit=" pictures", delay=2, mininterval=1):
                 waiting.append((picture, pool.submit(self._draw, picture)))
                 if len(waiting) > threads:
                     yield self._save(*waiting.popleft())

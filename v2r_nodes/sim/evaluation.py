@@ -9,13 +9,13 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from v2r_nodes.core.command import Command
 from v2r_nodes.core.driver import SEARCH_S, STANDOFF_M, Driver
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.policy import caveat
 from v2r_nodes.core.profile import RobotProfile
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.core.rewrite import parse_pairs, rewrite_table
 from v2r_nodes.core.scan import SIZE, shrink
 from v2r_nodes.core.segmenter import Segmenter
@@ -118,7 +118,7 @@ class Evaluation:
         self._running, self._begun = np.ones(count, bool), 0
         for index in range(count):
             self._begin(index)
-        with tqdm(total=trial.episodes, unit="episode", disable=not progress, leave=False, mininterval=1) as bar:
+        with Progress(total=trial.episodes, unit="episode", disable=not progress, leave=False, mininterval=1) as bar:
             while self._running.any():
                 self._step()
                 bar.n = len(self.outcomes) * trial.episodes // len(numbers)  # The other shares keep pace.

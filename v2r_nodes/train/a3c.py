@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from v2r_nodes.core.profile import RobotProfile, load_profile
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.core.scan import SIZE
 from v2r_nodes.sim import paper
 from v2r_nodes.train import policy_checkpoint as checkpoint
@@ -73,7 +73,7 @@ def _learn(env: PaperEnv, learner: Learner, progress: dict[str, Any], frames: in
     rewards, ended = np.zeros((ROLLOUT, WORKERS)), np.ones((ROLLOUT, WORKERS), bool)
     learner.see(env.pictures, ended[0])
     saved_s = time.monotonic()
-    with tqdm(total=frames, initial=progress["steps"], unit="frame", unit_scale=True, mininterval=2) as bar:
+    with Progress(total=frames, initial=progress["steps"], unit="frame", unit_scale=True, mininterval=2) as bar:
         while progress["steps"] < frames:
             for step in range(ROLLOUT):
                 rewards[step], ended[step] = env.step(learner.act())

@@ -8,10 +8,10 @@ import torch
 import transformers
 from torch import Tensor, nn
 from torch.nn import functional
-from tqdm import tqdm, trange
 
 from v2r_nodes.core.class_names import UNLABELLED
 from v2r_nodes.core.errors import UserError
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.core.segmenter import resize_labels, shrink
 from v2r_nodes.core.vocabulary import Labels, class_id
 from v2r_nodes.train.segmenter_loss import channels_of, loss, normalised
@@ -46,11 +46,11 @@ class Labeller:
         )
 
     def fit(self, examples: Sequence[Pair], steps: int) -> None:
-        features = [self._features(rgb, (28, 21)) for rgb, _ in tqdm(examples, desc="reading the examples")]
+        features = [self._features(rgb, (28, 21)) for rgb, _ in Progress(examples, desc="reading the examples")]
         truth = [self._channels[resize_labels(labels, 28 * _CELLS, 21 * _CELLS)] for _, labels in examples]
         optimiser = torch.optim.AdamW(self._head.parameters(), _RATE, weight_decay=0.1, fused=True)
         self._head.train()
-        for step in trange(steps, desc="fitting"):
+        for step in Progress(range(steps), desc="fitting"):
             optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 30, 1 - step / steps)
             chosen = torch.randint(len(features), (_BATCH,)).tolist()
             logits = self._logits(torch.cat([features[index] for index in chosen]))

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from v2r_nodes.core.class_names import UNLABELLED
 from v2r_nodes.core.label_scores import LabelScores
 from v2r_nodes.core.labelled import FolderWriter
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.core.vocabulary import PERSON
 from v2r_nodes.train.cpu import HAS_BFLOAT16
 from v2r_nodes.train.labeller import Labeller
@@ -51,7 +51,7 @@ def label(
     # The people come first, so that the trainer holds out the same ones here as from their own folder.
     pictures: Iterator[tuple[Array, Array]] = chain(portraits, ((rgb, None) for rgb in chain(*sources)))
     total, unsure = len(portraits) + sum(map(len, sources)), 0.0
-    for index, (rgb, person) in enumerate(tqdm(pictures, total=total, desc="labelling")):
+    for index, (rgb, person) in enumerate(Progress(pictures, total=total, desc="labelling")):
         labels = labeller(rgb)[1]
         if person is not None:
             labels[person > 0] = PERSON

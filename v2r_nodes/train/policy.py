@@ -11,11 +11,11 @@ import torch.distributed as dist
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, configure
-from tqdm import tqdm
 
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.features import FEATURES, INPUT
 from v2r_nodes.core.policy import ACTIONS
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.sim.conditions import TRAINED_RANGE
 from v2r_nodes.sim.curriculum import Curriculum
 from v2r_nodes.train import policy_checkpoint as checkpoint
@@ -47,7 +47,7 @@ class _Progress(BaseCallback):
         return time.monotonic() - self._began
 
     def _on_training_start(self) -> None:
-        self._bar = tqdm(
+        self._bar = Progress(
             total=self._steps, initial=self._done, unit="step", unit_scale=True, disable=not self._first, mininterval=2
         )
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from v2r_nodes.core.class_names import UNLABELLED
 from v2r_nodes.core.errors import UserError
 from v2r_nodes.core.labelled import LabelledFolder, is_labelled, read_ids
+from v2r_nodes.core.progress import Progress
 from v2r_nodes.core.segmenter import Segmenter, resize_labels, shrink
 from v2r_nodes.core.sources import frames, read_picture
 from v2r_nodes.train.segmenter_scenes import Array, Pair
@@ -32,7 +32,7 @@ def read_pairs(path: Path, splits: list[str], teacher: Segmenter | None, side: i
         )
     return [
         _taught(teacher, rgb)
-        for rgb in tqdm(spread_frames(path, _TEACHER_SIDE), desc="labelling", unit="frame", leave=False)
+        for rgb in Progress(spread_frames(path, _TEACHER_SIDE), desc="labelling", unit="frame", leave=False)
     ]
 
 
